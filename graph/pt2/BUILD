@@ -2,9 +2,9 @@
 load("//base:defs.bzl", "kerf_cc_test")
 
 cc_library(
-    name = "archive",
-    srcs = ["archive.cc"],
-    hdrs = ["archive.h"],
+    name = "zip",
+    srcs = ["zip.cc"],
+    hdrs = ["zip.h"],
     deps = [
         "//base:file",
         "//base:status_macros",
@@ -13,7 +13,22 @@ cc_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
-        "@libzip",
+        "@kerf_miniz//:miniz",
+        "@kerf_zlib//:zlib",
+    ],
+)
+
+cc_library(
+    name = "archive",
+    srcs = ["archive.cc"],
+    hdrs = ["archive.h"],
+    deps = [
+        ":zip",
+        "//base:status_macros",
+        "//base:text",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
     ],
 )
 
@@ -21,9 +36,8 @@ kerf_cc_test(
     name = "archive_test",
     deps = [
         ":archive",
-        "//base:file",
         "@com_google_absl//absl/status:statusor",
-        "@libzip",
+        "@kerf_miniz//:miniz",
     ],
 )
 

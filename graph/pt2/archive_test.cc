@@ -1,6 +1,6 @@
 #include "graph/pt2/archive.h"
 
-#include <zip.h>
+#include <miniz/miniz.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
 #include "base/testing.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -23,17 +22,20 @@ using ::testing::Field;
 using ::testing::HasSubstr;
 using Members = std::vector<std::pair<std::string, std::string>>;
 
-std::string Zip(const Members& members, int32_t method = ZIP_CM_STORE) {
-  const std::string path = ::testing::TempDir() + "made.zip";
-  zip_t* zip = zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
+std::string Zip(const Members& members, mz_uint level = MZ_NO_COMPRESSION) {
+  mz_zip_archive zip = {};
+  EXPECT_TRUE(mz_zip_writer_init_heap(&zip, 0, 0));
   for (const auto& [name, bytes] : members) {
-    const int64_t index =
-        zip_file_add(zip, name.c_str(),
-                     zip_source_buffer(zip, bytes.data(), bytes.size(), 0), 0);
-    zip_set_file_compression(zip, index, method, 6);
+    EXPECT_TRUE(mz_zip_writer_add_mem(&zip, name.c_str(), bytes.data(),
+                                      bytes.size(), level));
   }
-  EXPECT_EQ(zip_close(zip), 0);
-  return ReadFile(path, 1 << 30).value_or("");
+  void* data = nullptr;
+  size_t size = 0;
+  EXPECT_TRUE(mz_zip_writer_finalize_heap_archive(&zip, &data, &size));
+  std::string made(static_cast<const char*>(data), size);
+  mz_free(data);
+  mz_zip_writer_end(&zip);
+  return made;
 }
 
 absl::StatusOr<Archive> Read(const std::string& bytes) {
@@ -66,8 +68,9 @@ TEST(ArchiveTest, ReadsALargeOrDeflatedProgramWhole) {
   EXPECT_TRUE(
       Read(Zip({{"m/models/model.json", large}})).value().program_json ==
       large);
-  EXPECT_THAT(Read(Zip({{"m/models/model.json", "{      }"}}, ZIP_CM_DEFLATE)),
-              Holds("{      }"));
+  EXPECT_THAT(
+      Read(Zip({{"m/models/model.json", "{      }"}}, MZ_DEFAULT_LEVEL)),
+      Holds("{      }"));
 }
 
 TEST(ArchiveTest, SaysWhichOfSeveralProgramsItRead) {
@@ -100,9 +103,16 @@ TEST(ArchiveTest, DamageIsNamed) {
   EXPECT_THAT(Read(zip), FailsWith("CRC"));
 }
 
+TEST(ArchiveTest, AnotherCompressionIsNamed) {
+  constexpr char kBzip2 = 12;
+  std::string zip = Zip({{"m/models/model.json", "{}"}});
+  zip[zip.rfind("PK\1\2") + 10] = kBzip2;
+  EXPECT_THAT(Read(zip), FailsWith("other than deflate"));
+}
+
 TEST(ArchiveTest, RefusesWhatInflatesHugelyOrLiesAboutItsSize) {
   const std::string zip = Zip(
-      {{"m/models/model.json", std::string(17 << 20, ' ')}}, ZIP_CM_DEFLATE);
+      {{"m/models/model.json", std::string(17 << 20, ' ')}}, MZ_DEFAULT_LEVEL);
   EXPECT_THAT(Read(zip), FailsWith("400 times its stored size"));
   EXPECT_THAT(Read(Claiming(zip, 3U << 30)), FailsWith("limit of 2"));
   EXPECT_THAT(Read(Claiming(zip, 100)), FailsWith("damaged"));
