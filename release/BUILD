@@ -7,8 +7,10 @@ filegroup(
     srcs = [
         "bundle.py",
         "elf.py",
+        "tarball.py",
         "//:LICENSE",
     ] + glob(["licenses/*"]),
+    visibility = ["//cudagraphs/bundle:__pkg__"],
 )
 
 kerf_py_test(
@@ -17,6 +19,7 @@ kerf_py_test(
         "launcher.sh",
         ":bundle",
         "//examples:tiny_cnn.pt2",
+        "//tools:accel",
         "//tools:graph",
     ],
     env = {"KERF_ENV": PREFIX},

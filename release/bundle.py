@@ -22,9 +22,11 @@ _GCC = (_TEXTS / "gpl-3.0.txt", Path("share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTI
 # path is in the build environment, which lacks the texts that are kept here.
 _PROJECTS: dict[str, tuple[str, tuple[Path, ...]]] = {
     "libabsl_": ("abseil", (_APACHE,)),
-    "libbz2.": ("bzip2", (_TEXTS / "bzip2.txt",)),
-    "libcrypto.": ("openssl", (_APACHE,)),
+    "libcudart_static.": ("cuda", (_TEXTS / "cuda.txt",)),
     "libgcc_s.": ("gcc", _GCC),
+    "libgmock": ("googletest", (_TEXTS / "googletest.txt",)),
+    "libgtest": ("googletest", (_TEXTS / "googletest.txt",)),
+    "libminiz.": ("miniz", (_TEXTS / "miniz.txt",)),
     "libonnx": ("onnx", (_APACHE,)),
     "libprotobuf.": ("protobuf", (_TEXTS / "protobuf.txt",)),
     "libre2.": ("re2", (_TEXTS / "re2.txt",)),
@@ -32,8 +34,10 @@ _PROJECTS: dict[str, tuple[str, tuple[Path, ...]]] = {
     "libstdc++.": ("gcc", _GCC),
     "libutf8_": ("utf8_range", (_TEXTS / "utf8_range.txt",)),
     "libz.": ("zlib", (_TEXTS / "zlib.txt",)),
-    "libzip.": ("libzip", (_TEXTS / "libzip.txt",)),
 }
+
+# Static libraries, each by a string that it leaves in a program.
+_LINKED_IN = {"libcudart_static.a": b"cudaErrorStreamCaptureUnjoined"}
 
 
 class BundleError(Exception):
@@ -43,7 +47,7 @@ class BundleError(Exception):
 @dataclass
 class Bundle:
     files: dict[str, bytes]  # The programs, and their libraries under lib/.
-    licenses: dict[str, bytes]  # By file name.
+    licenses: dict[str, bytes]  # Theirs and Kerf's own, under licenses/.
     glibc: tuple[int, int]  # The oldest that has every symbol they use.
 
 
@@ -58,7 +62,7 @@ def _license_of(library: str, environment: Path) -> tuple[str, bytes]:
     for start, (project, texts) in _PROJECTS.items():
         if library.startswith(start):
             parts = [(environment / text).read_bytes() for text in texts]
-            return f"{project}.txt", b"\n".join(parts)
+            return f"licenses/{project}.txt", b"\n".join(parts)
     raise BundleError(
         f"{library} has no licence on record; add it to release/bundle.py"
     )
@@ -123,10 +127,16 @@ def bundle(programs: Mapping[str, Path], environment: Path) -> Bundle:
         file.set_needed(own + [name for name in file.needed() if name not in own])
         up = "/.." * path.count("/")
         file.set_search_path(f"$ORIGIN{up}/lib" if bundled(file) else "")
+    static = {
+        name
+        for name, mark in _LINKED_IN.items()
+        if any(mark in file.data for file in files.values())
+    }
+    licenses = [_license_of(name, environment) for name in sorted(libraries | static)]
     # Each of these already looks in its own folder.
     files |= {f"lib/{name}": library(name) for name in sorted(libraries)}
     return Bundle(
         files={path: bytes(file.data) for path, file in files.items()},
-        licenses=dict(_license_of(name, environment) for name in sorted(libraries)),
+        licenses=dict([("licenses/kerf.txt", _APACHE.read_bytes()), *licenses]),
         glibc=_oldest_glibc(list(files.values())),
     )

@@ -63,10 +63,16 @@ def test_the_oldest_glibc_is_what_readelf_finds(tool, bundled):
 
 
 def test_a_library_with_no_licence_is_refused(bundled, monkeypatch):
-    assert b"Dieter Baron" in bundled.licenses["libzip.txt"]
-    monkeypatch.delitem(bundle._PROJECTS, "libzip.")
-    with pytest.raises(bundle.BundleError, match="libzip.so.* has no licence"):
+    assert b"Rich Geldreich" in bundled.licenses["licenses/miniz.txt"]
+    monkeypatch.delitem(bundle._PROJECTS, "libminiz.")
+    with pytest.raises(bundle.BundleError, match="libminiz.so.* has no licence"):
         bundle.bundle({"bin/graph": TOOL}, ENVIRONMENT)
+
+
+def test_a_library_that_is_linked_in_brings_its_licence(bundled):
+    with_cuda = bundle.bundle({"bin/accel": Path("tools/accel")}, ENVIRONMENT)
+    assert b"NVIDIA" in with_cuda.licenses["licenses/cuda.txt"]
+    assert "licenses/cuda.txt" not in bundled.licenses
 
 
 def test_a_search_path_that_does_not_fit_is_refused():

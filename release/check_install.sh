@@ -58,6 +58,7 @@ tar -xf kerf-*.tar.gz
 mv "kerf-$version" "moved away"
 check_command "moved away/bin/kerf"
 test -s "moved away/licenses/protobuf.txt"
+test -s "moved away/licenses/cuda.txt"
 
 step "the archive on glibc 2.28"
 old=$scratch/glibc

@@ -9,24 +9,19 @@ same bytes.
 
 import argparse
 import base64
-import gzip
 import hashlib
 import io
 import os
 import sys
-import tarfile
 import zipfile
 from pathlib import Path
 
 from release import metadata
-from release.bundle import Bundle, BundleError, bundle
-from release.elf import Elf, is_elf
+from release.bundle import BundleError, bundle
+from release.elf import Elf
+from release.tarball import file_mode, tarball
 
 _ROOT = Path(__file__).absolute().parent.parent  # Of the runfiles.
-
-
-def _mode(data: bytes) -> int:
-    return 0o755 if is_elf(data) or data.startswith(b"#!") else 0o644
 
 
 def _tools(folder: str) -> dict[str, Path]:
@@ -41,11 +36,6 @@ def _python_files() -> dict[str, Path]:
         for path in sorted(package.rglob("*"))
         if path.is_file() and "__pycache__" not in path.parts
     }
-
-
-def _licenses(bundled: Bundle) -> dict[str, bytes]:
-    texts = {"kerf.txt": (_ROOT / "LICENSE").read_bytes(), **bundled.licenses}
-    return {f"licenses/{name}": text for name, text in texts.items()}
 
 
 def _record_line(name: str, data: bytes) -> str:
@@ -72,7 +62,7 @@ def make_wheel(environment: Path) -> tuple[str, bytes]:
     contents = {name: path.read_bytes() for name, path in sources.items()}
     files = {f"kerf/{name}": data for name, data in (contents | bundled.files).items()}
     files[f"{stem}.data/scripts/kerf"] = (_ROOT / "release/launcher.sh").read_bytes()
-    about = _licenses(bundled) | {
+    about = bundled.licenses | {
         "METADATA": metadata.core_metadata(_ROOT),
         "WHEEL": b"Wheel-Version: 1.0\nGenerator: kerf\nRoot-Is-Purelib: false\n"
         + f"Tag: {tag}\n".encode(),
@@ -87,7 +77,7 @@ def make_wheel(environment: Path) -> tuple[str, bytes]:
     with zipfile.ZipFile(out, "w") as wheel:
         for name, data in files.items():
             member = zipfile.ZipInfo(name)
-            member.external_attr = (0o100000 | _mode(data)) << 16
+            member.external_attr = (0o100000 | file_mode(data)) << 16
             wheel.writestr(member, data, zipfile.ZIP_DEFLATED)
     return f"{stem}-{tag}.whl", out.getvalue()
 
@@ -99,20 +89,10 @@ def make_archive(environment: Path) -> tuple[str, bytes]:
     # Only `kerf verify` runs these.
     scripts = {f"python/kerf/{n}": p.read_bytes() for n, p in _python_files().items()}
     stem = f"kerf-{metadata.version(_ROOT)}"
-    out = io.BytesIO()
-    with (
-        gzip.GzipFile(fileobj=out, mode="wb", compresslevel=6, mtime=0) as zipped,
-        tarfile.open(fileobj=zipped, mode="w") as archive,
-    ):
-        for name, data in (bundled.files | scripts | _licenses(bundled)).items():
-            member = tarfile.TarInfo(f"{stem}/{name}")
-            member.size, member.mode = len(data), _mode(data)
-            archive.addfile(member, io.BytesIO(data))
-        link = tarfile.TarInfo(f"{stem}/bin/kerf")
-        link.type, link.linkname = tarfile.SYMTYPE, "../tools/kerf"
-        archive.addfile(link)
+    files = bundled.files | scripts | bundled.licenses
+    packed = tarball(stem, files, {"bin/kerf": "../tools/kerf"})
     glibc = "{}.{}".format(*bundled.glibc)
-    return f"{stem}-linux-x86_64-glibc{glibc}.tar.gz", out.getvalue()
+    return f"{stem}-linux-x86_64-glibc{glibc}.tar.gz", packed
 
 
 def main() -> None:

@@ -13,13 +13,12 @@ genrule(
     srcs = PROGRAMS + [
         "pack.py",
         "run",
-        "//:LICENSE",
+        "//release:bundle",
     ],
     outs = ["kerf-gpu-checks.tar.gz"],
     cmd = " ".join([
-        PREFIX + "/bin/python -I $(location pack.py)",
-        PREFIX,
-        "$@ $(location //:LICENSE) $(location run)",
+        PREFIX + "/bin/python -E -s -B -m cudagraphs.bundle.pack",
+        "$@ $(location run)",
     ] + ["$(location %s)" % program for program in PROGRAMS]),
     tags = ["manual"],
 )

@@ -9,8 +9,8 @@ bundle=$folder/kerf-gpu-checks
 cd /
 
 for program in "$bundle"/bin/*; do
-  loaded=$(LD_LIBRARY_PATH=$bundle/lib LD_TRACE_LOADED_OBJECTS=1 "$program")
-  if grep -vE "$bundle/lib/|linux-vdso|ld-linux|lib(c|m|dl|rt|pthread)\.so" <<<"$loaded"; then
+  loaded=$(LD_TRACE_LOADED_OBJECTS=1 "$program")
+  if grep -vE "$bundle/bin/../lib/|linux-vdso|ld-linux|lib(c|m|dl|rt|pthread)\.so" <<<"$loaded"; then
     echo "$program loads those from outside the bundle"
     exit 1
   fi
@@ -23,4 +23,4 @@ echo "$output"
 grep -Eq '^gpu_contract_test: 0 passed, [1-9][0-9]* skipped$' <<<"$output"
 grep -Eq '^cuda_device_test: 0 passed, [1-9][0-9]* skipped$' <<<"$output"
 grep -q '^replay: skipped$' <<<"$output"
-grep -q NVIDIA "$bundle"/licenses/cuda-cudart-static_linux-64/LICENSE
+grep -q NVIDIA "$bundle"/licenses/cuda.txt
