@@ -17,15 +17,8 @@ def main() -> None:
     folder = bazel("info", "execution_root").strip()
     external = Path(bazel("info", "output_base").strip(), "external")
     # What the toolchain's script adds, since an editor does not run it.
-    prefix = subprocess.check_output(
-        [ROOT / "third_party/environments/ensure", "build"], text=True
-    ).strip()
-    triple = "x86_64-conda-linux-gnu"
-    toolchain = [
-        f"--target={triple}",
-        f"--gcc-toolchain={prefix}",
-        f"--sysroot={prefix}/{triple}/sysroot",
-    ]
+    compiler = external / "kerf_toolchain" / "cc"
+    toolchain = subprocess.check_output([compiler, "--flags"], text=True).splitlines()
     actions = json.loads(
         bazel("aquery", "mnemonic(CppCompile, //...)", "--output=jsonproto")
     )
