@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -16,11 +17,33 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 
 namespace kerf {
+namespace {
+
+// Holds back, on this thread, the signals that ask a program to stop.
+class StopsDeferred {
+ public:
+  StopsDeferred() {
+    sigset_t stops;
+    sigemptyset(&stops);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP})
+      sigaddset(&stops, number);
+    pthread_sigmask(SIG_BLOCK, &stops, &before_);
+  }
+  StopsDeferred(const StopsDeferred&) = delete;
+  StopsDeferred& operator=(const StopsDeferred&) = delete;
+  ~StopsDeferred() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_;
+};
+
+}  // namespace
 
 UniqueFd::~UniqueFd() {
   if (fd_ >= 0) close(fd_);
@@ -30,6 +53,14 @@ absl::Status FileError(int error_number, std::string_view verb,
                        std::string_view path) {
   return absl::ErrnoToStatus(error_number,
                              absl::StrCat("cannot ", verb, " ", path));
+}
+
+absl::Status InFile(std::string_view path, const absl::Status& status) {
+  if (absl::StrContains(status.message(), absl::StrCat(path, ":")) ||
+      status.message().starts_with(absl::StrCat(path, " "))) {
+    return status;
+  }
+  return {status.code(), absl::StrCat(path, ": ", status.message())};
 }
 
 absl::StatusOr<UniqueFd> OpenToRead(const std::string& path) {
@@ -97,6 +128,7 @@ absl::Status WriteFileAtomically(const std::string& path,
   std::error_code error;
   std::string target = std::filesystem::canonical(path, error);
   if (error) target = path;
+  const StopsDeferred deferred;
   const std::string temporary = absl::StrCat(target, ".partial-", getpid());
   const UniqueFd fd(open(temporary.c_str(),
                          O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,

@@ -36,6 +36,9 @@ class UniqueFd {
 absl::Status FileError(int error_number, std::string_view verb,
                        std::string_view path);
 
+// `status` with "`path`: " in front, unless its message names the file already.
+absl::Status InFile(std::string_view path, const absl::Status& status);
+
 // Opens a file or pipe to read. A directory is an error.
 absl::StatusOr<UniqueFd> OpenToRead(const std::string& path);
 
@@ -52,6 +55,7 @@ absl::Status WriteAll(int fd, std::string_view bytes, std::string_view name);
 
 // Writes under a temporary name and then renames, so that `path` holds either
 // what it held before or all of `bytes`. A device or pipe is written in place.
+// Ctrl-C and its like wait until the temporary file is gone.
 absl::Status WriteFileAtomically(const std::string& path,
                                  std::string_view bytes);
 

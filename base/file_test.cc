@@ -1,5 +1,8 @@
 #include "base/file.h"
 
+#include <sys/resource.h>
+
+#include <csignal>
 #include <filesystem>
 #include <string>
 
@@ -24,6 +27,24 @@ TEST(FileTest, WritingThroughALinkKeepsTheLink) {
   ASSERT_THAT(WriteFileAtomically(link, "new\r\n"), IsOk());
   EXPECT_TRUE(std::filesystem::is_symlink(link));
   EXPECT_THAT(ReadTextFile(target, 9), IsOkAndHolds("new\n"));
+}
+
+TEST(FileDeathTest, AnInterruptInMidWriteLeavesOnlyTheOldFile) {
+  const std::string path = WriteTestFile("interrupted", "old");
+  const auto write = [&] {
+    // Passing the size limit is what presses Ctrl-C.
+    std::signal(SIGINT, SIG_DFL);
+    std::signal(SIGXFSZ, [](int) { std::raise(SIGINT); });
+    const rlimit limit = {2, 2};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    WriteFileAtomically(path, "longer").IgnoreError();
+  };
+  EXPECT_EXIT(write(), testing::KilledBySignal(SIGINT), "");
+  EXPECT_THAT(ReadFile(path, 9), IsOkAndHolds("old"));
+  for (const auto& file :
+       std::filesystem::directory_iterator(testing::TempDir())) {
+    EXPECT_FALSE(file.path().string().starts_with(path + ".")) << file;
+  }
 }
 
 TEST(FileTest, AFullDeviceIsAnError) {

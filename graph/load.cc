@@ -7,7 +7,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
 #include "base/status_macros.h"
@@ -24,15 +23,6 @@
 
 namespace kerf::graph {
 namespace {
-
-absl::Status InFile(const std::string& path, const absl::Status& status) {
-  if (absl::StrContains(status.message(), path + ":") ||
-      status.message().starts_with(path + " ")) {
-    return status;
-  }
-  return absl::Status(status.code(),
-                      absl::StrCat(path, ": ", status.message()));
-}
 
 absl::StatusOr<Graph> Read(FileFormat format, const std::string& path,
                            const Overrides& overrides) {

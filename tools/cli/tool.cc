@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <new>
 #include <string>
@@ -96,6 +97,7 @@ absl::StatusOr<Outcome> Tool::Run(const std::vector<std::string>& words,
 
 int Tool::Main(int argc, char** argv, Body body) {
   std::set_new_handler(ExitOutOfMemory);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes becomes an error.
   const absl::StatusOr<Outcome> outcome = Run({argv + 1, argv + argc}, body);
   if (outcome.ok()) return static_cast<int>(*outcome);
   Say(outcome.status().message());

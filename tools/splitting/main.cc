@@ -9,8 +9,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/file.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "graph/graph.h"
@@ -97,11 +97,6 @@ absl::Status CheckAssumptions(const partition::Report& plan) {
                      "--dim=NAME=N or --shape=INPUT=[DIMS]"));
   }
   return absl::OkStatus();
-}
-
-absl::Status InFile(const std::string& path, const absl::Status& status) {
-  if (absl::StrContains(status.message(), path + ":")) return status;
-  return {status.code(), absl::StrCat(path, ": ", status.message())};
 }
 
 absl::StatusOr<graph::OnnxModel> ReadModel(const std::string& path,

@@ -43,7 +43,6 @@ Progress::Progress(int64_t total_bytes, int fd)
       next_(Clock::now()) {
   if (total_ < kLongJobBytes) next_ += kInterval;
   HandleStops(Catch);
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 Progress::~Progress() {

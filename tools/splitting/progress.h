@@ -12,8 +12,7 @@ namespace kerf::split {
 
 // While one exists, SIGINT, SIGTERM and SIGHUP only make Advance fail, and the
 // destructor then ends the process by that signal. So declare it before the
-// objects that must clean up. A file-size limit becomes a write error. There
-// may be one at a time.
+// objects that must clean up. There may be one at a time.
 class Progress {
  public:
   // The line is shown on `fd` if it is a terminal, and the job is long.

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -75,6 +76,17 @@ def test_converting_never_overwrites_the_model(tmp_path):
     model = tmp_path / "m.txt"
     model.write_text("x = input()")
     assert_refused(kerf("graph", model, "--to=text", "--out", model), "model itself")
+
+
+def test_a_conversion_that_does_not_fit_leaves_the_old_file(tmp_path):
+    (tmp_path / "out").write_text("old")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    done = kerf("graph", BERT, "--to=text", "--out=out", cwd=tmp_path, preexec_fn=limit)
+    assert_refused(done, "out", "too large")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
 def test_fresh_processes_print_the_same_bytes():
