@@ -156,18 +156,30 @@ cc_library(
 )
 
 cc_library(
+    name = "binding",
+    srcs = ["binding.cc"],
+    hdrs = ["binding.h"],
+    deps = [
+        "//graph",
+        "//graph:overrides",
+        "//graph:type",
+        "//graph:walk",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
     name = "what_if",
     srcs = ["what_if.cc"],
     hdrs = ["what_if.h"],
     deps = [
+        ":binding",
         ":planner",
         ":verdicts",
         "//base:status_macros",
         "//base:suggest",
         "//graph",
-        "//graph:overrides",
-        "//graph:type",
-        "//graph:walk",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -220,6 +232,7 @@ cc_library(
     ],
     deps = [
         ":advice",
+        ":binding",
         ":describe",
         ":planner",
         ":policy",
@@ -304,6 +317,7 @@ cc_library(
     srcs = ["main.cc"],
     visibility = ["//tools:__subpackages__"],
     deps = [
+        ":binding",
         ":compare",
         ":comparison_cc_proto",
         ":report",
@@ -329,6 +343,7 @@ cc_library(
     srcs = ["testing.cc"],
     hdrs = ["testing.h"],
     deps = [
+        ":binding",
         ":report",
         ":request",
         "//base:status_macros",

@@ -154,22 +154,23 @@ class Adviser {
             !MeasuresShape(graph.op(measurer)))) {
       ++measurer;
     }
-    if (what_if_.binding_cause().empty() || what_if_.Binds(fixed_) ||
+    if (what_if_.binding().cause().empty() ||
+        what_if_.binding().IsAskedFor(fixed_) ||
         (rule == candidates_.end() && measurer == graph.num_nodes())) {
       return std::vector<Candidate>();
     }
     std::vector<std::string> fixed(fixed_.begin(), fixed_.end());
-    fixed.push_back(what_if_.binding_cause());
+    fixed.push_back(what_if_.binding().cause());
     KERF_ASSIGN_OR_RETURN(const WhatIf::Result bound, what_if_.Solve(fixed));
     if (rule == candidates_.end() &&
         Measure(bound).host_nodes() >= original.host_nodes()) {
       return std::vector<Candidate>();
     }
     Candidate binding = {
-        what_if_.binding_cause(),
+        what_if_.binding().cause(),
         rule == candidates_.end() ? QualifiedName(graph.op(measurer))
                                   : rule->op,
-        "fix the input sizes, as with" + what_if_.binding_flags()};
+        "fix the input sizes, as with" + what_if_.binding().flags()};
     if (Candidate* same = Find(binding.cause)) {
       *same = std::move(binding);
     } else {

@@ -16,6 +16,7 @@
 #include "partition/report.pb.h"
 #include "tools/cli/style.h"
 #include "tools/cli/tool.h"
+#include "tools/planning/binding.h"
 #include "tools/planning/compare.h"
 #include "tools/planning/comparison.pb.h"
 #include "tools/planning/report.h"
@@ -38,16 +39,17 @@ absl::StatusOr<cli::Outcome> Run(const cli::Tool& tool,
     return graph::LoadGraph(request.model_path, overrides);
   };
   KERF_ASSIGN_OR_RETURN(const graph::Graph graph, load(request.overrides));
+  Binding binding(graph, request.overrides, load);
   if (compare) {
     KERF_ASSIGN_OR_RETURN(const Comparison comparison,
-                          Compare(graph, request, {.reload = load}));
+                          Compare(graph, request, {.binding = &binding}));
     KERF_RETURN_IF_ERROR(tool.Print(comparison, [&](const cli::Style& style) {
       return TextComparison(comparison, style);
     }));
     return cli::Outcome::kDone;
   }
   KERF_ASSIGN_OR_RETURN(const partition::Report report,
-                        MakeReport(graph, request, {.reload = load}));
+                        MakeReport(graph, request, {.binding = &binding}));
   KERF_RETURN_IF_ERROR(tool.Print(report, [&](const cli::Style& style) {
     std::optional<std::string> drawn =
         render::Render(tool.format(), graph, report);

@@ -19,6 +19,7 @@
 #include "graph/walk.h"
 #include "partition/report.pb.h"
 #include "tools/planning/advice.h"
+#include "tools/planning/binding.h"
 #include "tools/planning/describe.h"
 #include "tools/planning/planner.h"
 #include "tools/planning/policy.h"
@@ -58,7 +59,8 @@ absl::Status AddBranches(const Planner& outer,
     KERF_ASSIGN_OR_RETURN(
         const std::unique_ptr<const Planner> planner,
         Planner::Create(*body.graph, outer.policy(), outer.request()));
-    WhatIf what_if(*planner, nullptr);
+    Binding binding(*body.graph, outer.request().overrides);
+    WhatIf what_if(*planner, binding);
     KERF_ASSIGN_OR_RETURN(const WhatIf::Result result, what_if.Solve(fixed));
     partition::Branch& branch = *report.add_branches();
     branch.set_node(outer.graph().node_name(node));
@@ -87,7 +89,9 @@ absl::StatusOr<Report> MakeReport(const Graph& graph,
   KERF_ASSIGN_OR_RETURN(const Policy policy, Policy::Create(request, graph));
   KERF_ASSIGN_OR_RETURN(const std::unique_ptr<const Planner> planner,
                         Planner::Create(graph, policy, request));
-  WhatIf what_if(*planner, options.reload);
+  Binding unread(graph, request.overrides);
+  WhatIf what_if(*planner,
+                 options.binding != nullptr ? *options.binding : unread);
   KERF_ASSIGN_OR_RETURN(const std::vector<std::string> fixed,
                         what_if.Resolve(request.assume_fixed));
   KERF_ASSIGN_OR_RETURN(const WhatIf::Result result, what_if.Solve(fixed));
@@ -98,8 +102,9 @@ absl::StatusOr<Report> MakeReport(const Graph& graph,
       std::filesystem::path(request.model_path).filename().string()));
   model.set_dialect(DialectName(graph.dialect()));
   model.set_fingerprint(Fingerprint(graph));
-  RecordOverrides(result.planner == planner.get() ? request.overrides
-                                                  : what_if.bound_overrides(),
+  RecordOverrides(result.planner == planner.get()
+                      ? request.overrides
+                      : what_if.binding().overrides(),
                   report);
   for (const std::string& cause : fixed)
     report.add_assumed_fixed(ToValidUtf8(cause));

@@ -3,12 +3,10 @@
 #ifndef KERF_TOOLS_PLANNING_REPORT_H_
 #define KERF_TOOLS_PLANNING_REPORT_H_
 
-#include <functional>
-
 #include "absl/status/statusor.h"
 #include "graph/graph.h"
-#include "graph/overrides.h"
 #include "partition/report.pb.h"
+#include "tools/planning/binding.h"
 #include "tools/planning/request.h"
 
 namespace kerf::tools {
@@ -16,9 +14,9 @@ namespace kerf::tools {
 struct ReportOptions {
   // Whether to rank fixes and to plan the branches of an If.
   bool advise = true;
-  // Reads the model again under other overrides. With it, a fix that binds the
-  // model's dimensions also sees the shape arithmetic that would then fold.
-  std::function<absl::StatusOr<graph::Graph>(const graph::Overrides&)> reload;
+  // Of the graph that is planned. Without one, a fix that binds the model's
+  // dimensions does not see the shape arithmetic that would then fold.
+  Binding* binding = nullptr;
 };
 
 // `graph` must have been read with request.overrides. A DequantizeLinear of a

@@ -14,6 +14,7 @@
 #include "graph/text_form.h"
 #include "partition/report.pb.h"
 #include "tools/cli/flags.h"
+#include "tools/planning/binding.h"
 #include "tools/planning/report.h"
 #include "tools/planning/request.h"
 
@@ -29,7 +30,8 @@ absl::StatusOr<partition::Report> ReportFor(
     return graph::ParseText(text, overrides);
   };
   KERF_ASSIGN_OR_RETURN(const graph::Graph graph, load(request.overrides));
-  return MakeReport(graph, request, {.reload = load});
+  Binding binding(graph, request.overrides, load);
+  return MakeReport(graph, request, {.binding = &binding});
 }
 
 std::string Outline(const absl::StatusOr<partition::Report>& report) {
