@@ -7,7 +7,10 @@ cc_library(
     name = "model_file",
     srcs = ["model_file.cc"],
     hdrs = ["model_file.h"],
-    visibility = [":__subpackages__"],
+    visibility = [
+        ":__subpackages__",
+        "//tools/splitting:__pkg__",
+    ],
     deps = [
         "//base:file",
         "//base:status_macros",
@@ -151,6 +154,7 @@ cc_library(
     hdrs = ["model.h"],
     visibility = [
         ":__subpackages__",
+        "//fuzz:__pkg__",
         "//tools:__subpackages__",
     ],
     deps = [

@@ -12,11 +12,15 @@ proto_library(
 proto_library(
     name = "verdict_proto",
     srcs = ["verdict.proto"],
-    visibility = ["//python/tests/split:__pkg__"],
+    visibility = [
+        "//python/tests/split:__pkg__",
+        "//stored:__pkg__",
+    ],
 )
 
 cc_proto_library(
     name = "manifest_cc_proto",
+    visibility = ["//fuzz:__pkg__"],
     deps = [":manifest_proto"],
 )
 
@@ -121,6 +125,7 @@ cc_library(
     name = "folds",
     srcs = ["folds.cc"],
     hdrs = ["folds.h"],
+    visibility = ["//fuzz:__pkg__"],
     deps = [
         ":placement",
         ":staging",
@@ -184,16 +189,43 @@ cc_library(
 )
 
 cc_library(
+    name = "write_files",
+    srcs = ["write_files.cc"],
+    hdrs = ["write_files.h"],
+    deps = [
+        ":out_folder",
+        ":progress",
+        "//base:status_macros",
+        "//graph/onnx/write:splice",
+        "//graph/onnx/write:weight_files",
+        "@com_google_absl//absl/status",
+    ],
+)
+
+kerf_cc_test(
+    name = "write_files_test",
+    deps = [
+        ":write_files",
+        "//base:file",
+        "//graph/onnx:model_file",
+        "//graph/onnx/write:weight_files",
+        "@com_google_absl//absl/strings",
+        "@onnx",
+    ],
+)
+
+cc_library(
     name = "write",
     srcs = ["write.cc"],
     hdrs = ["write.h"],
+    visibility = ["//fuzz:__pkg__"],
     deps = [
         ":boundaries",
         ":manifest_cc_proto",
         ":out_folder",
         ":placement",
-        ":progress",
         ":staging",
+        ":write_files",
         "//base:proto_io",
         "//base:status_macros",
         "//base:text",
@@ -204,7 +236,6 @@ cc_library(
         "//graph/onnx:model",
         "//graph/onnx/write:encode",
         "//graph/onnx/write:extract",
-        "//graph/onnx/write:splice",
         "//graph/onnx/write:weight_files",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -224,6 +255,7 @@ cc_library(
         ":plan_file",
         ":staging",
         ":write",
+        "//base:file",
         "//base:status_macros",
         "//base:text",
         "//graph",

@@ -1,17 +1,9 @@
 #include "tools/splitting/write.h"
 
-#include <unistd.h>
-
-#include <algorithm>
-#include <atomic>
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
-#include <mutex>
 #include <span>
 #include <string>
-#include <system_error>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -27,7 +19,6 @@
 #include "graph/onnx/model.h"
 #include "graph/onnx/write/encode.h"
 #include "graph/onnx/write/extract.h"
-#include "graph/onnx/write/splice.h"
 #include "graph/onnx/write/weight_files.h"
 #include "graph/overrides.h"
 #include "graph/type.h"
@@ -36,19 +27,14 @@
 #include "tools/splitting/manifest.pb.h"
 #include "tools/splitting/out_folder.h"
 #include "tools/splitting/placement.h"
-#include "tools/splitting/progress.h"
 #include "tools/splitting/staging.h"
+#include "tools/splitting/write_files.h"
 
 namespace kerf::split {
 namespace {
 
 using graph::Graph;
 using graph::ValueId;
-
-struct File {
-  std::string name;
-  graph::Splice contents;
-};
 
 void AddNames(const Graph& graph, std::span<const ValueId> values,
               google::protobuf::RepeatedPtrField<std::string>* names) {
@@ -80,57 +66,6 @@ Source Describe(const graph::OnnxModel& model) {
   return source;
 }
 
-// The kernel copies on the calling thread, and from the page cache that is the
-// whole cost, so large jobs write several files at once.
-int64_t CountWriters(int64_t total_bytes) {
-  constexpr int64_t kBytesEach = 16 << 20, kMost = 4;
-  const int64_t cores = std::thread::hardware_concurrency();
-  return std::max<int64_t>(1,
-                           std::min({total_bytes / kBytesEach, cores, kMost}));
-}
-
-// The last of `files` is written only once all others are whole.
-absl::Status WriteFiles(std::span<const File> files,
-                        const graph::WeightFiles& sources,
-                        const WriteOptions& options) {
-  int64_t total = 0;
-  for (const File& file : files) total += file.contents.size();
-  Progress progress(total, STDERR_FILENO);
-  OutFolder folder(options.folder);
-  KERF_RETURN_IF_ERROR(folder.Open(options.force, sources.paths()));
-
-  std::mutex mutex;     // Guards `progress` and `status`.
-  absl::Status status;  // The first error, which stops every writer.
-  const auto write = [&](const File& file) {
-    const absl::Status written = file.contents.Write(
-        folder.ScratchPath(file.name), folder.FinalPath(file.name), sources,
-        [&](int64_t bytes) {
-          const std::scoped_lock lock(mutex);
-          return status.ok() ? progress.Advance(bytes) : status;
-        });
-    const std::scoped_lock lock(mutex);
-    status.Update(written);
-    return status.ok();
-  };
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i + 1 < files.size(); i = next++) {
-      if (!write(files[i])) return;
-    }
-  };
-  {
-    std::vector<std::jthread> others(CountWriters(total) - 1);
-    try {
-      for (std::jthread& other : others) other = std::jthread(work);
-    } catch (const std::system_error&) {
-      // A limit on threads leaves the work to those that started.
-    }
-    work();
-  }
-  if (!status.ok() || !write(files.back())) return status;
-  return folder.Commit();
-}
-
 }  // namespace
 
 absl::StatusOr<Manifest> WriteStages(const graph::OnnxModel& model,
@@ -153,7 +88,7 @@ absl::StatusOr<Manifest> WriteStages(const graph::OnnxModel& model,
   manifest.mutable_warnings()->Add(warnings.begin(), warnings.end());
 
   graph::WeightFiles sources(model.file());
-  std::vector<File> files;
+  std::vector<OutFile> files;
   for (size_t s = 0; s < stages.size(); ++s) {
     const Stage& stage = stages[s];
     const std::string name = StageFileName(s, stages.size());
@@ -180,7 +115,8 @@ absl::StatusOr<Manifest> WriteStages(const graph::OnnxModel& model,
   // Last, so that even a scratch folder has a manifest only once it is whole.
   KERF_ASSIGN_OR_RETURN(const std::string json, ToJson(manifest));
   files.emplace_back(std::string(kManifestFile)).contents.Append(json);
-  KERF_RETURN_IF_ERROR(WriteFiles(files, sources, options));
+  KERF_RETURN_IF_ERROR(
+      WriteFiles(files, sources, options.folder, options.force));
   return manifest;
 }
 

@@ -1,0 +1,29 @@
+// Writes a set of files, several at once, as a folder that appears whole.
+
+#ifndef KERF_TOOLS_SPLITTING_WRITE_FILES_H_
+#define KERF_TOOLS_SPLITTING_WRITE_FILES_H_
+
+#include <span>
+#include <string>
+
+#include "absl/status/status.h"
+#include "graph/onnx/write/splice.h"
+#include "graph/onnx/write/weight_files.h"
+
+namespace kerf::split {
+
+struct OutFile {
+  std::string name;
+  graph::Splice contents;
+};
+
+// There must be at least one file. The last is begun only once all others are
+// whole. `replace` is as for OutFolder. Shows progress on a terminal; an error
+// or Ctrl-C leaves `folder` as it was.
+absl::Status WriteFiles(std::span<const OutFile> files,
+                        const graph::WeightFiles& sources,
+                        const std::string& folder, bool replace);
+
+}  // namespace kerf::split
+
+#endif  // KERF_TOOLS_SPLITTING_WRITE_FILES_H_
