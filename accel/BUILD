@@ -86,7 +86,7 @@ cc_library(
     name = "visible_devices",
     srcs = ["visible_devices.cc"],
     hdrs = ["visible_devices.h"],
-    visibility = WITH_ENVINFO,
+    visibility = WITH_ENVINFO + ["//fuzz:__pkg__"],
     deps = ["@com_google_absl//absl/strings"],
 )
 

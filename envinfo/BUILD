@@ -133,6 +133,7 @@ cc_library(
     name = "torch_build",
     srcs = ["torch_build.cc"],
     hdrs = ["torch_build.h"],
+    visibility = ["//fuzz:__pkg__"],
     deps = [
         ":packages",
         ":strings",
@@ -151,6 +152,7 @@ cc_library(
     name = "libraries",
     srcs = ["libraries.cc"],
     hdrs = ["libraries.h"],
+    visibility = ["//fuzz:__pkg__"],
     deps = [
         ":packages",
         ":probes",
@@ -221,7 +223,7 @@ cc_library(
     name = "redact",
     srcs = ["redact.cc"],
     hdrs = ["redact.h"],
-    visibility = TOOL,
+    visibility = TOOL + ["//fuzz:__pkg__"],
     deps = [
         "//base:text",
         "//base/host",

@@ -8,14 +8,12 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.harness import cache_folder
 from fuzz.seeds import SEEDS
-
-# As .bazelrc sets them for tests, and for the same reason.
-ASAN_OPTIONS = "detect_container_overflow=0:allow_user_poisoning=0"
 
 
 def fuzz(target: str, folder: Path, *flags: str) -> tuple[bool, str]:
@@ -26,14 +24,16 @@ def fuzz(target: str, folder: Path, *flags: str) -> tuple[bool, str]:
         (corpus / f"seed{index}").write_bytes(seed)
     if not (corpus / "seed0").exists():
         return False, f"{target} has no seeds"
-    done = subprocess.run(
-        ["fuzz/fuzzer", "-timeout=30", f"-artifact_prefix={corpus}-", *flags, corpus],
-        env={**os.environ, "KERF_FUZZ": target, "ASAN_OPTIONS": ASAN_OPTIONS},
-        stderr=subprocess.PIPE,
-        text=True,
-        errors="replace",
-        check=False,
-    )
+    flags = ("-timeout=30", f"-artifact_prefix={corpus}-", *flags)
+    with tempfile.TemporaryDirectory() as scratch:
+        done = subprocess.run(
+            ["fuzz/fuzzer", *flags, corpus],
+            env={**os.environ, "KERF_FUZZ": target, "TMPDIR": scratch},
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+            check=False,
+        )
     return done.returncode == 0, done.stderr
 
 

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 #include <map>
 #include <string>
@@ -23,6 +24,7 @@
 #include "accel/device_setting.h"
 #include "accel/ipu.h"
 #include "accel/profiles/profile.h"
+#include "accel/visible_devices.h"
 #include "base/file.h"
 #include "base/host/fake_host.h"
 #include "base/proto_io.h"
@@ -32,19 +34,28 @@
 #include "cudagraphs/planning/sizes.h"
 #include "envinfo/collect.h"
 #include "envinfo/diff.h"
+#include "envinfo/libraries.h"
+#include "envinfo/redact.h"
+#include "envinfo/torch_build.h"
 #include "graph/graph.h"
 #include "graph/load.h"
+#include "graph/onnx/model.h"
 #include "graph/overrides.h"
 #include "graph/proto_form.h"
 #include "graph/pt2/reader.h"
 #include "graph/text_form.h"
 #include "partition/report.pb.h"
+#include "tools/objective/node_times.h"
 #include "tools/planning/report.h"
 #include "tools/planning/request.h"
 #include "tools/planning/text_report.h"
+#include "tools/render/formats.h"
+#include "tools/splitting/folds.h"
+#include "tools/splitting/manifest.pb.h"
 #include "tools/splitting/placement.h"
 #include "tools/splitting/plan_file.h"
 #include "tools/splitting/staging.h"
+#include "tools/splitting/write.h"
 
 namespace kerf {
 namespace {
@@ -86,11 +97,44 @@ void UseGraph(const absl::StatusOr<graph::Graph>& graph) {
   RequireOk(ToJson(*report).status());
   Require(IsValidUtf8(tools::TextReport(*report, {})), "a report is UTF-8");
   RequireOk(split::PlaceByPlan(*graph, *report).status());
+
+  const std::vector<std::string> formats = render::Formats();
+  const std::string& format = formats[graph->num_values() % formats.size()];
+  Require(IsValidUtf8(*render::Render(format, *graph, *report)),
+          "a picture is UTF-8");
 }
 
 // ONNX, a .pt2 archive or a graph proto, as its seeds are.
 void Model(std::string_view bytes) {
   UseGraph(graph::LoadGraph(AsFile(bytes)));
+}
+
+// An ONNX model, beside a file of external data, through to its stages.
+void Split(std::string_view bytes) {
+  const std::filesystem::path folder = std::filesystem::temp_directory_path();
+  const std::string path = folder / "model.onnx";
+  RequireOk(WriteFileAtomically(path, bytes));
+  RequireOk(WriteFileAtomically(folder / "weights", std::string(4096, '\1')));
+  const auto model = graph::OnnxModel::Read(path);
+  if (!model.ok()) return;
+  const graph::Graph& graph = model->graph();
+  tools::PlanRequest request;
+  request.backends = {"nnapi"};
+  const auto plan = MakeReport(graph, request, {.advise = false});
+  RequireOk(plan.status());
+  const auto placement = split::PlaceByPlan(graph, *plan);
+  RequireOk(placement.status());
+  const auto unproved = UnprovedFolds(*model, *placement);
+  if (!unproved.ok()) return;
+  const auto stages = MakeStages(graph, *placement, *unproved);
+  if (!stages.ok()) return;
+
+  split::WriteOptions options = {.folder = folder / "stages", .force = true};
+  if (bytes.size() % 2 == 0) options.inline_limit = 0;
+  const auto manifest = WriteStages(*model, {}, *placement, *stages, options);
+  if (!manifest.ok()) return;
+  for (const split::StageInfo& stage : manifest->stages())
+    RequireOk(graph::LoadGraph(folder / "stages" / stage.file()).status());
 }
 
 // The JSON of a .pt2, which mutations seldom reach through the zip's checksums.
@@ -132,6 +176,13 @@ void Profile(std::string_view bytes) {
   }
 }
 
+void NodeTimes(std::string_view bytes) {
+  const auto times = tools::NodeTimes::Read(AsFile(bytes));
+  if (!times.ok()) return;
+  for (const auto us : times->For(SmallGraph()))
+    Require(us.value_or(0) >= 0, "no time is negative");
+}
+
 void Histogram(std::string_view bytes) {
   const auto bins =
       cudagraphs::ParseHistogram(NormalizeText(std::string(bytes)));
@@ -145,6 +196,9 @@ void Histogram(std::string_view bytes) {
 
 void Devices(std::string_view bytes) {
   constexpr int kVisible = 4;
+  const accel::GpuIds gpus[] = {{"GPU-1f"}, {"GPU-1e", {"MIG-2e"}}, {""}};
+  for (const int index : VisibleGpus(bytes, gpus))
+    Require(index >= 0 && index < std::ssize(gpus), "a real GPU");
   accel::ParseDeviceCount(bytes, "cpu", 1).IgnoreError();
   const auto indices =
       accel::ParseDeviceIndices(bytes, "cuda", kVisible, kVisible);
@@ -158,6 +212,9 @@ void Probes(std::string_view bytes) {
   std::vector<std::string> parts = absl::StrSplit(bytes, '\f');
   parts.resize(6, parts[0]);
   accel::ParseGcInventory(bytes);
+  envinfo::HasCodeFor(envinfo::FindArchitectures(bytes), /*capability=*/86);
+  envinfo::HasRunPath(bytes);
+  envinfo::ShortenUrls(bytes);
   FakeHost host;
   host.SetVariable("PATH", "/env/bin");
   host.SetVariable("CUDA_VISIBLE_DEVICES", parts[5]);
@@ -189,16 +246,12 @@ using Target = void (*)(std::string_view);
 
 Target ChosenTarget() {
   const std::map<std::string_view, Target> targets = {
-      {"devices", Devices},
-      {"graph_proto", Model},
-      {"histogram", Histogram},
-      {"onnx", Model},
-      {"pasted_report", PastedReport},
-      {"plan", Plan},
-      {"probes", Probes},
-      {"profile", Profile},
-      {"pt2_archive", Model},
-      {"pt2_program", Program},
+      {"devices", Devices},     {"graph_proto", Model},
+      {"histogram", Histogram}, {"node_times", NodeTimes},
+      {"onnx", Model},          {"pasted_report", PastedReport},
+      {"plan", Plan},           {"probes", Probes},
+      {"profile", Profile},     {"pt2_archive", Model},
+      {"pt2_program", Program}, {"split", Split},
       {"text_form", TextForm}};
   const char* name = std::getenv("KERF_FUZZ");
   const auto found = targets.find(name == nullptr ? "" : name);

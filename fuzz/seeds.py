@@ -2,9 +2,12 @@
 
 import json
 import random
+import struct
 import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
+
+import onnx
 
 from python.tests.split.random_test import random_model
 
@@ -18,6 +21,25 @@ def _onnx() -> Iterable[bytes]:
     yield from _files("examples/padded_cnn.onnx")
     for seed in range(20):
         yield random_model(random.Random(seed)).SerializeToString()
+
+
+def _split() -> Iterable[bytes]:
+    """As `_onnx`, and again with the data in the file that the target provides."""
+    for seed in _onnx():
+        yield seed
+        model = onnx.load_from_string(seed)
+        for tensor in model.graph.initializer:
+            if tensor.data_type == tensor.FLOAT and 0 < len(tensor.raw_data) < 4000:
+                where = {"offset": 8, "length": len(tensor.raw_data)}
+                onnx.external_data_helper.set_external_data(tensor, "weights", **where)
+                tensor.ClearField("raw_data")
+        yield model.SerializeToString()
+
+
+def _node_times() -> Iterable[bytes]:
+    where = {"provider": "CPUExecutionProvider"}
+    names = ("a_kernel_time", "Relu_2_kernel_time", "model_run")
+    yield json.dumps([{"name": n, "dur": 7, "args": where} for n in names]).encode()
 
 
 def _pt2_program() -> Iterable[bytes]:
@@ -48,12 +70,28 @@ def _probes() -> Iterable[bytes]:
             b"0,GPU-1f,-1",
         ]
     )
+    # A library: its header, a dynamic segment with DT_RUNPATH, and a string.
+    yield (
+        struct.pack("<32sQ14xHH6x", b"\x7fELF\2\1\1", 64, 56, 1)
+        + struct.pack("<I4xQ16xQ16x", 2, 120, 32)
+        + struct.pack("<4Q", 29, 1, 0, 0)
+        + b"\0sm_80 sm_90a compute_90\0"
+    )
 
 
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
-    "devices": lambda: [b"auto", b"-1", b"3", b"1, 0", b"[1, 2]", b"0,"],
+    "devices": lambda: [
+        b"auto",
+        b"-1",
+        b"3",
+        b"1, 0",
+        b"[1, 2]",
+        b"0,",
+        b"GPU-1f,MIG-2",
+    ],
     "graph_proto": lambda: _files("stored/*/graph.pb"),
     "histogram": lambda: [*_files("examples/batches.csv"), b"n;count\n1;1.000\n8;3\n"],
+    "node_times": _node_times,
     "onnx": _onnx,
     "pasted_report": lambda: _files("examples/environment_reports/*", "stored/*/env*"),
     "plan": _plan,
@@ -61,5 +99,6 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "profile": lambda: _files("stored/*/profile.textproto"),
     "pt2_archive": lambda: _files("examples/tiny_cnn.pt2"),
     "pt2_program": _pt2_program,
+    "split": _split,
     "text_form": lambda: _files("stored/*/graph.txt", "examples/masked_mean.txt"),
 }

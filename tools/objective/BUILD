@@ -77,6 +77,7 @@ cc_library(
     name = "node_times",
     srcs = ["node_times.cc"],
     hdrs = ["node_times.h"],
+    visibility = ["//fuzz:__pkg__"],
     deps = [
         "//base:file",
         "//base:status_macros",

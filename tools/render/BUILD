@@ -153,7 +153,10 @@ cc_library(
     name = "formats",
     srcs = ["formats.cc"],
     hdrs = ["formats.h"],
-    visibility = ["//tools/planning:__pkg__"],
+    visibility = [
+        "//fuzz:__pkg__",
+        "//tools/planning:__pkg__",
+    ],
     deps = [
         ":dot",
         ":html",
