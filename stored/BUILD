@@ -1,5 +1,5 @@
 # Samples of every format that Kerf has released.
-load("//base:defs.bzl", "kerf_py_test")
+load("//base:defs.bzl", "kerf_py_binary", "kerf_py_test")
 
 filegroup(
     name = "samples",
@@ -7,20 +7,31 @@ filegroup(
     visibility = ["//fuzz:__pkg__"],
 )
 
+PROTOS = [
+    "//accel:devices_proto",
+    "//accel/profiles:operator_facts_proto",
+    "//accel/profiles:profile_proto",
+    "//cudagraphs:capture_plan_proto",
+    "//envinfo:report_proto",
+    "//graph:graph_proto",
+    "//partition:report_proto",
+    "//tools/devices:report_proto",
+    "//tools/inspecting:summary_proto",
+    "//tools/planning:comparison_proto",
+    "//tools/splitting:manifest_proto",
+    "//tools/splitting:verdict_proto",
+]
+
+kerf_py_binary(
+    name = "descriptors",
+    data = PROTOS + [":samples"],
+)
+
 kerf_py_test(
     name = "stored_test",
-    data = [
+    data = PROTOS + [
+        "descriptors.py",
         ":samples",
-        "//accel:devices_proto",
-        "//accel/profiles:profile_proto",
-        "//cudagraphs:capture_plan_proto",
-        "//envinfo:report_proto",
-        "//graph:graph_proto",
-        "//partition:report_proto",
         "//tools:kerf",
-        "//tools/devices:report_proto",
-        "//tools/inspecting:summary_proto",
-        "//tools/planning:comparison_proto",
-        "//tools/splitting:manifest_proto",
     ],
 )

@@ -1,6 +1,6 @@
 """Files that a release wrote must open, whole, in every later one.
 
-Nothing under v1/ is ever edited. A new format version adds a folder.
+No file under v1/ is ever edited. A new format version adds a folder.
 """
 
 import json
@@ -9,12 +9,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from google.protobuf import (
-    descriptor_pb2,
-    descriptor_pool,
-    json_format,
-    message_factory,
-)
+from google.protobuf import descriptor_pool, json_format, message_factory, text_format
+
+from stored.descriptors import current, members, recorded
 
 V1 = Path("stored/v1")
 
@@ -35,39 +32,15 @@ def kerf_json(*arguments):
     return json.loads(kerf(*arguments, "--format=json"))
 
 
-def files_in(*paths):
-    parse = descriptor_pb2.FileDescriptorSet.FromString
-    return {f.name: f for path in paths for f in parse(path.read_bytes()).file}
-
-
-def current_files():
-    return files_in(*Path().glob("**/*-descriptor-set.proto.bin"))
-
-
-def members(scope, messages, enums):
-    """Everything that a reader of the binary, JSON or text encoding relies on."""
-    for enum in enums:
-        for value in enum.value:
-            yield (scope, enum.name, value.name, value.number)
-    for message in messages:
-        name = f"{scope}.{message.name}"
-        for f in message.field:
-            yield (name, f.name, f.number, f.type, f.type_name, f.label)
-        yield from members(name, message.nested_type, message.enum_type)
-
-
-def all_members(files):
-    return {
-        m
-        for f in files.values()
-        for m in members(f.package, f.message_type, f.enum_type)
-    }
-
-
 def test_no_field_is_removed_renamed_or_retyped():
-    released = all_members(files_in(V1 / "descriptors.pb"))
+    released = members(recorded())
     assert len(released) > 200
-    assert released - all_members(current_files()) == set()
+    assert released - members(current()) == set()
+
+
+def test_every_field_is_recorded():
+    unrecorded = members(current()) - members(recorded())
+    assert unrecorded == set(), "run ./bazelw run //stored:descriptors"
 
 
 @pytest.mark.parametrize(
@@ -80,14 +53,16 @@ def test_no_field_is_removed_renamed_or_retyped():
         ("plan.json", "kerf.partition.Report"),
         ("stages/manifest.json", "kerf.split.Manifest"),
         ("summary.json", "kerf.tools.GraphSummary"),
+        ("verdict.textproto", "kerf.split.Verdict"),
     ],
 )
-def test_json_parses_with_no_unknown_field(sample, message):
+def test_a_report_parses_with_no_unknown_field(sample, message):
     pool = descriptor_pool.DescriptorPool()
-    for file in sorted(current_files().values(), key=lambda f: len(f.dependency)):
+    for file in sorted(current(), key=lambda f: len(f.dependency)):
         pool.Add(file)
     parsed = message_factory.GetMessageClass(pool.FindMessageTypeByName(message))()
-    assert json_format.Parse((V1 / sample).read_text(), parsed).schema_version == 1
+    form = json_format if sample.endswith(".json") else text_format
+    assert form.Parse((V1 / sample).read_text(), parsed).schema_version == 1
 
 
 @pytest.mark.parametrize("sample", ["graph.txt", "graph.pb"])
@@ -113,9 +88,13 @@ def test_a_plan_gives_the_stages_that_it_gave(sample, tmp_path):
         assert [stage[key] for stage in now] == [stage[key] for stage in then]
 
 
-def test_a_manifest_still_runs(tmp_path):
+def test_a_manifest_still_runs_and_gives_the_verdict_that_it_gave(tmp_path):
     shutil.copytree(V1, tmp_path / "v1")
-    assert "match" in kerf("verify", tmp_path / "v1/model.onnx", tmp_path / "v1/stages")
+    now = kerf_json("verify", tmp_path / "v1/model.onnx", tmp_path / "v1/stages")
+    then = json.loads((V1 / "verdict.json").read_text())
+    assert now["equal"]
+    assert now["input_shapes"] == then["input_shapes"]
+    assert {key: type(now[key]) for key in then} == {k: type(then[k]) for k in then}
 
 
 def test_environment_reports_open_whole():

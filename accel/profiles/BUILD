@@ -25,6 +25,7 @@ cc_library(
 proto_library(
     name = "operator_facts_proto",
     srcs = ["operator_facts.proto"],
+    visibility = ["//stored:__pkg__"],
 )
 
 cc_proto_library(
