@@ -39,14 +39,20 @@ std::string SuggestField(std::string_view error) {
   return DidYouMean(parts[3], fields);
 }
 
+std::string Reword(std::string_view error) {
+  if (error.starts_with("Interpreting non ascii codepoint")) {
+    return "a character outside ASCII, such as a curly quote or a no-break "
+           "space; retype it, or put it in straight quotes";
+  }
+  return absl::StrCat(absl::StripSuffix(error, "."), SuggestField(error));
+}
+
 class FirstError : public protobuf::io::ErrorCollector {
  public:
   void RecordError(int line, protobuf::io::ColumnNumber column,
                    absl::string_view message) override {
     if (!text_.empty()) return;
-    text_ =
-        absl::StrCat(line + 1, ":", column + 1, ": ",
-                     absl::StripSuffix(message, "."), SuggestField(message));
+    text_ = absl::StrCat(line + 1, ":", column + 1, ": ", Reword(message));
   }
   const std::string& text() const { return text_; }
 

@@ -35,5 +35,11 @@ TEST(ProtoIoTest, AMistypedFieldGetsItsLineAndASuggestion) {
               AllOf(FailsWith("f:2:"), FailsWith("mean 'double_value'?")));
 }
 
+TEST(ProtoIoTest, WhatAWordProcessorPutInIsNamed) {
+  UninterpretedOption message;
+  EXPECT_THAT(ParseTextproto("string_value: \u201cx\u201d", "f", message),
+              AllOf(FailsWith("f:1:15:"), FailsWith("curly quote")));
+}
+
 }  // namespace
 }  // namespace kerf
