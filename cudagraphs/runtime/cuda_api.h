@@ -66,7 +66,7 @@ class CudaApi {
 
   virtual absl::StatusOr<void*> Allocate(size_t bytes) = 0;
   virtual void Free(void* memory) = 0;
-  // Asynchronous. Either side may be host memory.
+  // Asynchronous. Either side may be host memory. They must not overlap.
   virtual absl::Status Copy(StreamHandle stream, void* to, const void* from,
                             size_t bytes) = 0;
   virtual absl::Status Zero(StreamHandle stream, void* to, size_t bytes) = 0;
@@ -79,7 +79,8 @@ class CudaApi {
   virtual absl::StatusOr<bool> IsCapturing(StreamHandle stream) = 0;
 
   virtual absl::StatusOr<size_t> CountNodes(GraphHandle graph) = 0;
-  // A graph that runs copies of `steps` in turn. Loops need driver 12.3.
+  // A graph that runs copies of `steps` in turn. Loops need driver 12.3, and a
+  // graph that has one cannot itself be a step. Nor can one that allocates.
   virtual absl::StatusOr<GraphHandle> Compose(
       std::span<const GraphStep> steps) = 0;
   virtual void DestroyGraph(GraphHandle graph) = 0;

@@ -20,7 +20,9 @@
 namespace kerf::cudagraphs {
 namespace {
 
+constexpr int kInvalidValue = 1;
 constexpr int kOutOfMemory = 2;
+constexpr int kDeviceUnavailable = 46;
 constexpr int kIllegalAddress = 700;
 constexpr int kNotSupported = 801;
 
@@ -95,6 +97,44 @@ TEST_F(FaultTest, AFailedInstantiationRunsEagerly) {
   ASSERT_THAT(cache.Run(0, {}, Add(x, 1)), IsOk());
   EXPECT_EQ(Download(x), Ints{1});
   EXPECT_EQ(CudaErrorCode(cache.fallback_reason()), kOutOfMemory);
+}
+
+TEST_F(FaultTest, ARefusedLaunchRunsEagerly) {
+  int32_t* x = Upload({0});
+  GraphCache cache(stream(), {.warmup_runs = 0});
+  for (int call = 0; call < 3; ++call) {
+    if (call == 1) fake().FailNext("Launch", kInvalidValue);
+    ASSERT_THAT(cache.Run(0, {}, Add(x, 1)), IsOk());
+  }
+  EXPECT_EQ(Download(x), Ints{3});
+  EXPECT_EQ(cache.counters().replays, 1);
+  EXPECT_EQ(CudaErrorCode(cache.fallback_reason()), kInvalidValue);
+}
+
+TEST_F(FaultTest, ARefusedLaunchLeavesALoopEager) {
+  for (const bool whole : {true, false}) {
+    int32_t* x = Upload({2});
+    const auto loop = Countdown(x);
+    if (!whole) fake().FailNext("Compose", kNotSupported);
+    fake().FailNext("Launch", kInvalidValue);
+    ASSERT_THAT(loop->Run(), IsOk());
+    EXPECT_EQ(Download(x), Ints{5});
+    EXPECT_EQ(loop->mode(), LoopMode::kNoGraphs);
+    EXPECT_EQ(loop->counters().fallbacks, 1);
+  }
+}
+
+TEST_F(FaultTest, ADeviceThatCannotBeEnteredOrLeftLeavesNoLastError) {
+  const Stream other = Stream::Create(api(), 1).value();
+  fake().FailNext("SetDevice", kDeviceUnavailable);
+  EXPECT_EQ(CudaErrorCode(other.Synchronize()), kDeviceUnavailable);
+  EXPECT_THAT(api().TakeLastError(), IsOk());
+  EXPECT_THAT(other.Run([&](StreamHandle) {
+    fake().FailNext("SetDevice", kDeviceUnavailable);
+    return absl::OkStatus();
+  }),
+              IsOk());
+  EXPECT_THAT(api().TakeLastError(), IsOk());
 }
 
 TEST_F(FaultTest, DisablingDestroysEveryExecutable) {

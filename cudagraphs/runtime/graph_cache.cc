@@ -29,7 +29,9 @@ absl::Status GraphCache::RunKey(Key key,
 
   if (const auto found = graphs_.find(key); found != graphs_.end()) {
     Ready& ready = found->second;
-    if (std::ranges::equal(ready.addresses, addresses)) return Replay(ready);
+    if (std::ranges::equal(ready.addresses, addresses)) {
+      return Replay(key, ready, body);
+    }
   } else {
     if (others_.size() > kMaxOtherKeys) others_.clear();
     const NotReady state = others_[key];
@@ -42,10 +44,6 @@ absl::Status GraphCache::RunKey(Key key,
     }
   }
 
-  const auto give_up = [&](const absl::Status& failure) {
-    graphs_.erase(key);
-    others_[key].failure = failure;
-  };
   const absl::StatusOr<Graph> graph = stream().Capture(body);
   absl::Status failure = graph.status();
   Executable executable;
@@ -53,9 +51,10 @@ absl::Status GraphCache::RunKey(Key key,
     KERF_ASSIGN_OR_RETURN(const size_t nodes, api.CountNodes(graph->get()));
     if (nodes == 0) {
       // Whatever the body did has been done, so it must not run again.
-      give_up(absl::FailedPreconditionError(
-          "the capture is empty; the body must launch its work on the stream "
-          "that it is given"));
+      GiveUp(key,
+             absl::FailedPreconditionError("the capture is empty; the body "
+                                           "must launch its work on the stream "
+                                           "that it is given"));
       ++mutable_counters().failed_captures;
       NoteFallback(others_[key].failure);
       return absl::OkStatus();
@@ -65,11 +64,7 @@ absl::Status GraphCache::RunKey(Key key,
   }
   if (!failure.ok()) {
     ++mutable_counters().failed_captures;
-    if (IsPermanent(failure)) return failure;
-    // If the body fails eagerly too, capture was not to blame: try again later.
-    KERF_RETURN_IF_ERROR(FallBack(failure, body));
-    give_up(failure);
-    return absl::OkStatus();
+    return Recover(key, failure, body);
   }
 
   ++mutable_counters().captures;
@@ -77,7 +72,7 @@ absl::Status GraphCache::RunKey(Key key,
   Ready& ready = graphs_[key];
   ready.executable = std::move(executable);
   ready.addresses.assign(addresses.begin(), addresses.end());
-  return Replay(ready);
+  return Replay(key, ready, body);
 }
 
 void GraphCache::FreeGraphs() {
@@ -90,9 +85,25 @@ absl::Status GraphCache::FallBack(const absl::Status& reason, BodyRef body) {
   return stream().Run(body);
 }
 
-absl::Status GraphCache::Replay(Ready& ready) {
+void GraphCache::GiveUp(Key key, const absl::Status& failure) {
+  graphs_.erase(key);
+  others_[key].failure = failure;
+}
+
+absl::Status GraphCache::Recover(Key key, const absl::Status& failure,
+                                 BodyRef body) {
+  if (IsPermanent(failure)) return failure;
+  // If the body fails eagerly too, the graph was not to blame: try again later.
+  KERF_RETURN_IF_ERROR(FallBack(failure, body));
+  GiveUp(key, failure);
+  return absl::OkStatus();
+}
+
+absl::Status GraphCache::Replay(Key key, Ready& ready, BodyRef body) {
   ready.last_use = ++clock_;
-  KERF_RETURN_IF_ERROR(stream().Launch(ready.executable));
+  // CUDA refuses to relaunch a graph whose own allocations are still live.
+  const absl::Status launched = stream().Launch(ready.executable);
+  if (!launched.ok()) return Recover(key, launched, body);
   ++mutable_counters().replays;
   return absl::OkStatus();
 }

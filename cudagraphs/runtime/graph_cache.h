@@ -40,8 +40,8 @@ class GraphCache : public GraphOwner {
   // memory of the work that may move. When any has, `body` is captured again
   // and the executable updated in place, or instantiated anew if that fails.
   //
-  // A key whose capture fails runs eagerly from then on. Inside another capture
-  // of the stream, `body` simply joins it.
+  // A key whose capture or launch fails runs eagerly from then on. Inside
+  // another capture of the stream, `body` simply joins it.
   absl::Status Run(int64_t key, absl::Span<const void* const> addresses,
                    BodyRef body) {
     return RunKey({key, 0}, addresses, body, options_.max_graphs);
@@ -68,7 +68,11 @@ class GraphCache : public GraphOwner {
   };
 
   absl::Status FallBack(const absl::Status& reason, BodyRef body);
-  absl::Status Replay(Ready& ready);
+  // Makes `key` eager from now on.
+  void GiveUp(Key key, const absl::Status& failure);
+  // Does the work of a graph that `failure` kept from running.
+  absl::Status Recover(Key key, const absl::Status& failure, BodyRef body);
+  absl::Status Replay(Key key, Ready& ready, BodyRef body);
   // Takes the executable that a new graph for `key` replaces, if any.
   Executable TakeReplaced(Key key, size_t max_graphs);
   // Updates `executable` to run `graph`, or else makes it anew.

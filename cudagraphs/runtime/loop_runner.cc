@@ -57,6 +57,20 @@ absl::StatusOr<std::vector<GraphStep>> CaptureEach(
   return outline;
 }
 
+// A capture can neither launch a graph nor wait for a flag, so only steps with
+// no loop among them can be part of one.
+absl::Status JoinCapture(const Stream& stream,
+                         std::span<const LoopStep> steps) {
+  for (const LoopStep& step : steps) {
+    if (!step.body) {
+      return absl::FailedPreconditionError(
+          "a loop cannot be part of another capture; run it as a break");
+    }
+    KERF_RETURN_IF_ERROR(stream.Run(step.body));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::string_view LoopModeName(LoopMode mode) {
@@ -113,15 +127,20 @@ absl::Status LoopRunner::WhileNodesUnsupported() const {
 }
 
 absl::Status LoopRunner::Run() {
+  if (stream().no_device().ok()) {
+    KERF_ASSIGN_OR_RETURN(const bool nested,
+                          stream().api().IsCapturing(stream().handle()));
+    if (nested) return JoinCapture(stream(), steps_);
+  }
   const bool warming_up = warmups_ < options_.warmup_runs;
   if (mode() != LoopMode::kNoGraphs && !warming_up && !built_) {
     KERF_RETURN_IF_ERROR(Build());
     built_ = true;
   }
   if (whole_ != nullptr) {
-    KERF_RETURN_IF_ERROR(stream().Launch(whole_));
-    ++mutable_counters().replays;
-    return absl::OkStatus();
+    KERF_ASSIGN_OR_RETURN(const bool launched, Replay(whole_));
+    if (launched) return absl::OkStatus();
+    return stream().Run([&](StreamHandle) { return RunOnHost(steps_); });
   }
   if (mode() == LoopMode::kNoGraphs) {
     if (!mode_reason().ok()) NoteFallback(mode_reason());
@@ -134,7 +153,9 @@ absl::Status LoopRunner::Run() {
 
 absl::Status LoopRunner::Drop(LoopMode lower, const absl::Status& error) {
   ++mutable_counters().failed_captures;
+  whole_.reset();
   parts_.clear();
+  built_ = false;
   if (options_.force || IsPermanent(error)) return error;
   mode_ = lower;
   dropped_because_ = error;
@@ -178,12 +199,24 @@ absl::Status LoopRunner::Build() {
   return absl::OkStatus();
 }
 
+absl::StatusOr<bool> LoopRunner::Replay(const Executable& executable) {
+  const absl::Status launched = stream().Launch(executable);
+  if (launched.ok()) {
+    ++mutable_counters().replays;
+    return true;
+  }
+  KERF_RETURN_IF_ERROR(Drop(LoopMode::kNoGraphs, launched));
+  NoteFallback(launched);
+  return false;
+}
+
 absl::Status LoopRunner::RunOnHost(std::span<const LoopStep> steps) {
   for (const LoopStep& step : steps) {
     if (const auto part = parts_.find(&step); part != parts_.end()) {
-      KERF_RETURN_IF_ERROR(stream().Launch(part->second));
-      ++mutable_counters().replays;
-    } else if (step.body) {
+      KERF_ASSIGN_OR_RETURN(const bool launched, Replay(part->second));
+      if (launched) continue;
+    }
+    if (step.body) {
       KERF_RETURN_IF_ERROR(step.body(stream().handle()));
     } else {
       while (true) {

@@ -63,7 +63,8 @@ class LoopRunner final : public GraphOwner {
       const Stream& stream, std::vector<LoopStep> steps,
       LoopOptions options = {});
 
-  // Runs the steps once. Work may still be queued when it returns.
+  // Runs the steps once. Work may still be queued when it returns. Inside
+  // another capture of the stream, a While is an error.
   absl::Status Run();
 
   // The mode in use, or the one that will be tried after the warm-up.
@@ -84,6 +85,8 @@ class LoopRunner final : public GraphOwner {
   // Returns `error` if it must not be passed over; else moves to `lower`.
   absl::Status Drop(LoopMode lower, const absl::Status& error);
   absl::Status Build();
+  // False if CUDA refused, and so the work is still to be done, with no graphs.
+  absl::StatusOr<bool> Replay(const Executable& executable);
   absl::Status RunOnHost(std::span<const LoopStep> steps);
   absl::StatusOr<bool> IsSet(const int32_t* flag) const;
 

@@ -8,6 +8,7 @@
 #include "base/status_macros.h"
 #include "base/testing.h"
 #include "cudagraphs/runtime/cuda_api.h"
+#include "cudagraphs/runtime/stream.h"
 #include "cudagraphs/testing/device_fixture.h"
 #include "cudagraphs/testing/kernels.h"
 #include "cudagraphs/testing/test_device.h"
@@ -150,6 +151,34 @@ TEST_F(LoopTest, AForcedModeReturnsTheErrorAndRunsNothing) {
   EXPECT_THAT(loop->Run(), FailsWith("Synchronize"));
   EXPECT_THAT(loop->Run(), FailsWith("Synchronize"));
   EXPECT_EQ(Download(sum), Ints{0});
+}
+
+TEST_P(LoopModeTest, AnotherCaptureIsRefusedAndCostsTheLoopNothing) {
+  int32_t* x = Upload({0});
+  const auto loop =
+      LoopRunner::Create(stream(),
+                         {Set(x, 2), While(x, {Do(Add(x, -1))}), Do(Add(x, 5))},
+                         {.force = GetParam(), .warmup_runs = 0})
+          .value();
+  for (int call = 0; call < 2; ++call) {
+    EXPECT_THAT(stream().Capture([&](StreamHandle) { return loop->Run(); }),
+                FailsWith("run it as a break"));
+    ASSERT_THAT(loop->Run(), IsOk());
+    EXPECT_EQ(Download(x), Ints{5});
+  }
+  EXPECT_EQ(loop->counters().failed_captures, 0);
+}
+
+TEST_F(LoopTest, StepsWithNoLoopJoinAnotherCapture) {
+  int32_t* x = Upload({0});
+  const auto loop =
+      LoopRunner::Create(stream(), {Do(Add(x, 1))}, {.warmup_runs = 0}).value();
+  ASSERT_THAT(loop->Run(), IsOk());
+  KERF_ASSERT_OK_AND_ASSIGN(
+      const Graph graph,
+      stream().Capture([&](StreamHandle) { return loop->Run(); }));
+  ASSERT_THAT(stream().Launch(stream().Instantiate(graph).value()), IsOk());
+  EXPECT_EQ(Download(x), Ints{2});
 }
 
 TEST_F(LoopTest, RefusesStepsThatDoNothing) {

@@ -18,6 +18,20 @@
 #include "cudagraphs/runtime/stream.h"
 
 namespace kerf::cudagraphs {
+namespace {
+
+// Whether `address` lies in one of `buffers`, past its start.
+bool PointsInto(const void* address, const std::vector<void*>& buffers,
+                const std::vector<size_t>& row_bytes, int64_t rows) {
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(address) -
+                             reinterpret_cast<uintptr_t>(buffers[i]);
+    if (offset != 0 && offset < rows * row_bytes[i]) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 Runner::Runner(const Stream& stream, RunnerOptions options,
                std::vector<Step> steps)
@@ -107,15 +121,24 @@ absl::Status Runner::CheckOwnBuffers(bool too_large,
                                      absl::Span<const void* const> inputs,
                                      absl::Span<void* const> outputs) const {
   if (!stream().no_device().ok()) return absl::OkStatus();
+  const int64_t rows = options_.sizes.back();
   for (size_t i = 0; i < buffers_.size(); ++i) {
-    const void* given =
-        i < inputs.size() ? inputs[i] : outputs[i - inputs.size()];
+    const bool is_input = i < inputs.size();
+    const void* given = is_input ? inputs[i] : outputs[i - inputs.size()];
+    // The copy would overlap itself, which CUDA leaves undefined, or another.
+    if (is_input
+            ? PointsInto(given, inputs_, options_.input_row_bytes, rows)
+            : PointsInto(given, outputs_, options_.output_row_bytes, rows)) {
+      return absl::InvalidArgumentError(
+          "an address inside one of the runner's buffers was passed; pass the "
+          "buffer itself, or memory of your own");
+    }
     const auto own = std::ranges::find(buffers_, given, &Buffer::get);
     if (own == buffers_.end()) continue;
     if (too_large) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "the runner's buffers hold only %d rows; pass memory of your own",
-          options_.sizes.back()));
+          rows));
     }
     // It could be overwritten before it is read.
     if (own != buffers_.begin() + i) {

@@ -96,6 +96,10 @@ TEST_F(RunnerTest, TakesItsOwnBuffersOnlyWhereThatIsSafe) {
   EXPECT_EQ(Download(out, 2), (Ints{7, 9}));
   EXPECT_THAT(runner->Run(3, {in}, {out}), FailsWith("only 2 rows"));
   EXPECT_THAT(runner->Run(2, {out}, {in}), FailsWith("another's place"));
+  EXPECT_THAT(runner->Run(1, {static_cast<int32_t*>(in) + 1}, {out}),
+              FailsWith("inside one of"));
+  EXPECT_THAT(runner->Run(1, {in}, {static_cast<int32_t*>(out) + 1}),
+              FailsWith("inside one of"));
 }
 
 TEST_F(RunnerTest, EqualsEagerOnRandomBatchesWithinItsBound) {

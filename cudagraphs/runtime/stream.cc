@@ -46,15 +46,21 @@ absl::Status ErrorOf(const absl::StatusOr<T>& result) {
 template <typename Call>
 auto Stream::OnDevice(Call call) const -> decltype(call()) {
   KERF_RETURN_IF_ERROR(no_device_);
-  KERF_ASSIGN_OR_RETURN(const int before, api_->GetDevice());
-  if (before != device_) KERF_RETURN_IF_ERROR(api_->SetDevice(device_));
+  // Left in place, an error would be blamed on the next kernel launch.
+  const auto taken = [&](const absl::Status& error) {
+    return error.ok() ? error : RootCause({error, api_->TakeLastError()});
+  };
+  const absl::StatusOr<int> before = api_->GetDevice();
+  KERF_RETURN_IF_ERROR(taken(before.status()));
+  const bool switches = *before != device_;
+  if (switches) KERF_RETURN_IF_ERROR(taken(api_->SetDevice(device_)));
+  // Going back fails if another process holds that device exclusively.
   const absl::Cleanup restore = [&] {
-    if (before != device_) api_->SetDevice(before).IgnoreError();
+    if (switches) taken(api_->SetDevice(*before)).IgnoreError();
   };
   auto result = call();
   if (result.ok()) return result;
-  // Left in place, the error would be blamed on the next kernel launch.
-  return RootCause({ErrorOf(result), api_->TakeLastError()});
+  return taken(ErrorOf(result));
 }
 
 absl::StatusOr<Stream> Stream::Create(CudaApi& api, int device) {

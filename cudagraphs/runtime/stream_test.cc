@@ -149,6 +149,17 @@ TEST_F(StreamTest, UpdateRefusesAnotherTopology) {
   ExpectUsable();
 }
 
+TEST_F(StreamTest, AGraphWithALoopCannotBeAChild) {
+  if (api().DriverVersion() < 12030) GTEST_SKIP() << "needs WHILE nodes";
+  int32_t* x = Upload({0});
+  const Graph step = stream().Capture(Add(x, -1)).value();
+  const GraphStep loop = {.flag = x, .body = {{.graph = step.get()}}};
+  KERF_ASSERT_OK_AND_ASSIGN(const Graph graph, stream().Compose({&loop, 1}));
+  const GraphStep child = {.graph = graph.get()};
+  EXPECT_THAT(stream().Compose({&child, 1}), Not(IsOk()));
+  ExpectUsable();
+}
+
 TEST_F(StreamTest, ADeviceThatIsNotThereIsAnError) {
   EXPECT_THAT(Stream::Create(api(), 99), FailsWith("no cuda:99"));
   EXPECT_THAT(Stream::Create(api(), -1), FailsWith("no cuda:-1"));

@@ -24,6 +24,7 @@ namespace kerf::cudagraphs {
 namespace {
 
 // cudaError_t.
+constexpr int kInvalidValue = 1;
 constexpr int kInsufficientDriver = 35;
 constexpr int kCallRequiresNewerDriver = 36;
 constexpr int kInvalidDevice = 101;
@@ -172,8 +173,11 @@ absl::Status FakeCuda::LaunchKernel(StreamHandle stream,
 absl::Status FakeCuda::Copy(StreamHandle stream, void* to, const void* from,
                             size_t bytes) {
   KERF_RETURN_IF_ERROR(Enter("Copy"));
+  const auto [low, high] = std::minmax(
+      {reinterpret_cast<uintptr_t>(to), reinterpret_cast<uintptr_t>(from)});
+  if (high - low < bytes) return Fail(kInvalidValue, "the two sides overlap");
   Node copy = {.kind = Node::Kind::kCopy, .bytes = bytes, .work = [=] {
-                 std::memmove(to, from, bytes);
+                 std::memcpy(to, from, bytes);
                }};
   for (const void* side : {static_cast<const void*>(to), from}) {
     if (AllocationAt(side) != nullptr) copy.memory.push_back(side);
@@ -241,7 +245,11 @@ absl::StatusOr<size_t> FakeCuda::CountNodes(GraphHandle graph) {
 absl::Status FakeCuda::Append(std::span<const GraphStep> steps, Nodes& nodes) {
   for (const GraphStep& step : steps) {
     if (step.graph != nullptr) {
-      std::ranges::copy(graphs_.at(step.graph), std::back_inserter(nodes));
+      const Nodes& child = graphs_.at(step.graph);
+      if (std::ranges::count(child, Node::Kind::kWhile, &Node::kind) > 0) {
+        return Fail(kInvalidValue, "a child graph with a conditional node");
+      }
+      std::ranges::copy(child, std::back_inserter(nodes));
       continue;
     }
     if (machine_.driver_version < 12030) {
@@ -274,11 +282,18 @@ absl::StatusOr<ExecutableHandle> FakeCuda::Instantiate(GraphHandle graph) {
   return handle;
 }
 
+bool FakeCuda::SameTopology(const Nodes& a, const Nodes& b) {
+  return std::ranges::equal(a, b, [](const Node& x, const Node& y) {
+    // A copy lists only its sides on the device, and no side may change kind.
+    return x.kind == y.kind && SameTopology(x.body, y.body) &&
+           (x.kind != Node::Kind::kCopy || x.memory.size() == y.memory.size());
+  });
+}
+
 absl::Status FakeCuda::Update(ExecutableHandle executable, GraphHandle graph) {
   KERF_RETURN_IF_ERROR(Enter("Update"));
   Nodes& nodes = executables_.at(executable);
-  if (!std::ranges::equal(nodes, graphs_.at(graph), {}, &Node::kind,
-                          &Node::kind)) {
+  if (!SameTopology(nodes, graphs_.at(graph))) {
     return Fail(kUpdateFailure, "the topology changed");
   }
   nodes = graphs_.at(graph);
@@ -298,6 +313,7 @@ absl::Status FakeCuda::Launch(ExecutableHandle executable,
 }
 
 void FakeCuda::DestroyExecutable(ExecutableHandle executable) {
+  RefuseDuringCapture("DestroyExecutable").IgnoreError();
   EXPECT_EQ(executables_.erase(executable), 1U);
 }
 

@@ -3,7 +3,9 @@
 //  - Work waits in its stream until something synchronises.
 //  - Captured work does not run until its graph is launched, and then with the
 //    addresses and arguments that it was captured with.
-//  - Synchronising, allocating or freeing during a capture invalidates it.
+//  - Synchronising, allocating, freeing, or launching or destroying an
+//    executable during a capture invalidates it.
+//  - A copy that overlaps itself is refused, and so is a loop in a child graph.
 //  - A failed call sets the last error, which stays until it is taken.
 //  - Work on memory that is not allocated is a permanent error, and so is a
 //    copy past the end of an allocation. Addresses are never reused.
@@ -107,6 +109,7 @@ class FakeCuda final : public CudaApi {
   absl::StatusOr<StreamState*> Find(StreamHandle stream);
   absl::Status Queue(StreamHandle stream, Node node);
   absl::Status Append(std::span<const GraphStep> steps, Nodes& nodes);
+  static bool SameTopology(const Nodes& a, const Nodes& b);
   // Null if `address` was never in an allocation.
   const Allocation* AllocationAt(const void* address) const;
   void Drain(StreamState& stream);
