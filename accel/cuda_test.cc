@@ -95,10 +95,11 @@ TEST_F(CudaTest, BlamesTheMaskOnlyIfItHidesEverything) {
 TEST_F(CudaTest, StatsFollowTheUuidAndNotTheIndex) {
   system_.AddVisible("GPU-cccc", "0000:5e:00.0");
   system_.AddVisible("GPU-aaaa", "0000:3b:00.0");
-  EXPECT_THAT(cuda_.DeviceStats({"cuda", 1}),
-              IsOkAndHolds(IsSupersetOf({Pair("memory_total_bytes", 1000.0),
-                                         Pair("utilization_percent", 87.0),
-                                         Pair("power_watts", 71.5)})));
+  EXPECT_THAT(
+      cuda_.DeviceStats({"cuda", 1}),
+      IsOkAndHolds(IsSupersetOf(
+          {Pair("memory_total_bytes", 1000.0), Pair("memory_used_bytes", 70.0),
+           Pair("utilization_percent", 87.0), Pair("power_watts", 71.5)})));
 }
 
 TEST_F(CudaTest, AMigInstanceHasItsOwnMemoryAndItsGpusPower) {

@@ -53,6 +53,17 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device,
   return NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device,
+                                        nvmlMemory_v2_t* memory) {
+  if (memory->version != nvmlMemory_v2) return NVML_ERROR_INVALID_ARGUMENT;
+  if (device != gpus.data()) return NVML_ERROR_NOT_SUPPORTED;
+  *memory = {.total = device->memory,
+             .reserved = 30,
+             .free = device->memory - 100,
+             .used = 70};
+  return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device,
                                            nvmlUtilization_t* rates) {
   if (device != gpus.data()) return NVML_ERROR_NOT_SUPPORTED;

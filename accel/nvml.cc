@@ -42,11 +42,19 @@ NvmlDevice ReadDevice(void* library, nvmlDevice_t handle) {
     device.uuid = uuid.data();
   }
   Stats& stats = device.stats;
-  if (nvmlMemory_t memory = {};
-      KERF_NVML(library, nvmlDeviceGetMemoryInfo, handle, &memory)) {
+  const auto set_memory = [&](const auto& memory) {
     stats["memory_total_bytes"] = memory.total;
     stats["memory_used_bytes"] = memory.used;
     stats["memory_free_bytes"] = memory.free;
+  };
+  // The older call counts what the driver reserves as used; nvidia-smi does
+  // not.
+  if (nvmlMemory_v2_t memory = {.version = nvmlMemory_v2};
+      KERF_NVML(library, nvmlDeviceGetMemoryInfo_v2, handle, &memory)) {
+    set_memory(memory);
+  } else if (nvmlMemory_t older = {};
+             KERF_NVML(library, nvmlDeviceGetMemoryInfo, handle, &older)) {
+    set_memory(older);
   }
   if (nvmlUtilization_t rates = {};
       KERF_NVML(library, nvmlDeviceGetUtilizationRates, handle, &rates)) {
