@@ -152,6 +152,14 @@ TEST_F(CollectTest, ADriverNeedsOnlyTheMajorVersionOfCuda) {
   EXPECT_THAT(Findings(), IsEmpty());
 }
 
+TEST_F(CollectTest, ReadsTheBannerOfDriversFrom610On) {
+  host_.Prints("nvidia-smi",
+               "| NVIDIA-SMI 610.47  KMD Version: 610.47  "
+               "CUDA UMD Version: 13.3 |");
+  EXPECT_EQ(Get().nvidia_driver_version(), "610.47");
+  EXPECT_EQ(Get().is_cuda_available(), "True");
+}
+
 TEST_F(CollectTest, ProcStandsInForNvidiaSmi) {
   BreakSmi({});
   accel::AddPciCard(host_, "0000:3b:00.0", "0x10de", "");

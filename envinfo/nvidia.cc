@@ -23,6 +23,8 @@ namespace {
 constexpr char kSmi[] = "nvidia-smi";
 constexpr char kListing[] = "nvidia-smi -L";
 constexpr char kQuery[] = "nvidia-smi --query-gpu";
+// The banner says "KMD" from driver 610 on.
+constexpr char kDriverInBanner[] = R"((?:Driver|KMD) Version: *(\d[\d.]*))";
 
 std::string SmiProgram(const Host& host) {
   if (host.platform().os != Os::kWindows) return kSmi;
@@ -106,7 +108,7 @@ Nvidia ReadNvidia(const Host& host, const ProbeResults& probes) {
   Nvidia nvidia;
   nvidia.smi = Classify(kSmi, probes.Get(kSmi));
   nvidia.driver =
-      probes.Match(kSmi, R"(Driver Version: *(\d[\d.]*))")
+      probes.Match(kSmi, kDriverInBanner)
           .value_or(FirstMatch(host.ReadValue("/proc/driver/nvidia/version"),
                                R"(NVRM version:.*? (\d+\.[\d.]+))")
                         .value_or(""));
@@ -125,7 +127,7 @@ void FillNvidia(const ProbeResults& probes, Report& report) {
   const std::optional<std::string> kext =
       probes.Match("kextstat", R"(com\.nvidia\.CUDA \((.*?)\))");
   SetField(report, "nvidia_driver_version",
-           kext ? kext : probes.Match(kSmi, R"(Driver Version: (\S*))"));
+           kext ? kext : probes.Match(kSmi, kDriverInBanner));
   std::optional<std::string> models = probes.Output(kListing);
   // A UUID would identify the machine.
   if (models) RE2::GlobalReplace(&*models, R"( \(UUID: .+?\))", "");
