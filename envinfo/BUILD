@@ -297,6 +297,7 @@ cc_library(
         ":fields",
         ":report_cc_proto",
         ":strings",
+        "//base:status_macros",
         "//base:text",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -323,6 +324,7 @@ cc_library(
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
         "@com_google_protobuf//:protobuf",
+        "@com_googlesource_code_re2//:re2",
     ],
 )
 

@@ -14,7 +14,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "base/proto_io.h"
 #include "base/status_macros.h"
 #include "base/text.h"
@@ -25,6 +24,7 @@
 #include "envinfo/torch_layout.h"
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/json/json.h"
+#include "re2/re2.h"
 
 namespace kerf::envinfo {
 namespace {
@@ -38,23 +38,23 @@ std::vector<std::string> TidyLines(std::string_view text) {
   return lines;
 }
 
-// Splits each line at its first `separator`. A repeated key gathers its values.
-Items SplitLines(std::string_view text, std::string_view separator,
-                 bool are_packages) {
+// Splits each line by `pattern`, whose groups are a key and a value. A repeated
+// key gathers its values, and a line that has none was wrapped.
+Items SplitLines(std::string_view text, const RE2& pattern, bool are_packages) {
   Items items;
+  std::string key;
   for (const std::string& line : TidyLines(text)) {
-    const std::pair<std::string, std::string> parts =
-        absl::StrSplit(line, absl::MaxSplits(separator, 1));
+    if (line.starts_with("---")) continue;  // Between Windows' processors.
+    std::string part;
+    const bool has_key = RE2::FullMatch(line, pattern, &key, &part);
     // These change from one moment to the next.
-    if (absl::StrContains(parts.first, "scaling MHz") ||
-        parts.first == "CPU MHz" || parts.first == "BogoMIPS" ||
-        parts.first == "CurrentClockSpeed") {
+    if (absl::StrContains(key, "scaling MHz") || key == "CPU MHz" ||
+        key == "BogoMIPS" || key == "CurrentClockSpeed") {
       continue;
     }
-    std::string& value =
-        items[are_packages ? CanonicalName(parts.first) : parts.first];
-    absl::StrAppend(&value, value.empty() ? "" : "; ",
-                    absl::StripAsciiWhitespace(parts.second));
+    std::string& value = items[are_packages ? CanonicalName(key) : key];
+    if (!value.empty()) value += has_key ? "; " : " ";
+    value += has_key ? part : line;
   }
   return items;
 }
@@ -77,11 +77,13 @@ Items ItemsOf(const Report& report, std::string_view field) {
       items[finding.id()] = finding.summary();
     }
   } else if (const std::optional<std::string> text = GetField(report, field)) {
-    if (field == "pip_packages") return SplitLines(*text, "==", true);
-    if (field == "conda_packages") return SplitLines(*text, " ", true);
-    if (field == "cpu_info" && absl::StrContains(*text, ':')) {
-      return SplitLines(*text, ":", false);
-    }
+    // Older pips gave "name (1.0)" and "name 1.0", and older Windows "Key=1".
+    static const LazyRE2 kPip = {R"(([^\s=]+)(?:==| |$)\(?(.*?)\)?)"};
+    static const LazyRE2 kConda = {R"((\S+) ?(.*))"};
+    static const LazyRE2 kCpu = {R"(([^:=]+?) ?[:=] ?(.*))"};
+    if (field == "pip_packages") return SplitLines(*text, *kPip, true);
+    if (field == "conda_packages") return SplitLines(*text, *kConda, true);
+    if (field == "cpu_info") return SplitLines(*text, *kCpu, false);
     items[""] = absl::StrJoin(TidyLines(*text), "\n");
   }
   return items;

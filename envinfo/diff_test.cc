@@ -71,6 +71,63 @@ TEST(DiffTest, FormsOfOneReportDoNotDiffer) {
   }
 }
 
+TEST(DiffTest, WhatMailAndWebPagesDoToAReportIsUndone) {
+  const auto with = [](std::string_view from, std::string_view to) {
+    return absl::StrReplaceAll(Text(), {{from, to}});
+  };
+  for (const std::string& form :
+       {with("\n", "\n\n"), with("\n", "\n2026-01-02T03:04:05.678Z "),
+        with("[pip3]", "\\[pip3\\]"), with("_", "\\_"), with("'", "\u2019"),
+        with("build: False", "build: No"), with("==2.1.0", " (2.1.0)"),
+        with("==", " "),
+        with("CPU(s):   8\nCPU MHz:  ", "CPU(s)=8\n\nCPU MHz=")}) {
+    EXPECT_THAT(Differences(Text(), form), IsEmpty()) << form;
+  }
+}
+
+TEST(DiffTest, WrappedLinesAreJoinedAndProseIsNot) {
+  const std::string report =
+      "PyTorch version: 2.5.1\n"
+      "Python version: 3.13.1 | packaged by conda-forge | (main, Jan 13 2025,~"
+      "09:53:10) [GCC 13.3.0] (64-bit runtime)\n"
+      "CPU:\nFlags: fpu~vme\n"
+      "[conda] pytorch   2.5.1        py3.12_cuda12.4_cudnn9.1.0_0_and_more~"
+      "pytorch\n"
+      "[conda] torchvision   0.20.1          py312_cu124               "
+      "pytorch\n";
+  EXPECT_THAT(
+      Differences(absl::StrReplaceAll(report, {{"~", " "}}),
+                  absl::StrReplaceAll(report, {{"~", "\n"}}) + "Thanks!"),
+      IsEmpty());
+}
+
+TEST(DiffTest, ReadsVllmsLayout) {
+  EXPECT_THAT(Differences("PyTorch version: 2.5.1\nOS: Ubuntu\n"
+                          "Is XNNPACK available: True\nCPU:\nCPU(s): 8\n"
+                          "[pip3] numpy==2",
+                          R"(=====
+                               System Info
+                             =====
+                             OS              : Ubuntu
+
+                             =====
+                               PyTorch Info
+                             =====
+                             PyTorch version      : 2.5.1
+                             Is XNNPACK available : True
+
+                             =====
+                               CPU Info
+                             =====
+                             CPU(s): 8
+
+                             =====
+                             Versions of relevant libraries
+                             =====
+                             [pip3] numpy==2)"),
+              IsEmpty());
+}
+
 TEST(DiffTest, ListsChangeItemByItem) {
   EXPECT_THAT(
       Differences(Text(),
@@ -100,6 +157,8 @@ TEST(DiffTest, SaysWhatIsWrongWithAFile) {
               FailsWith("f is not an environment report"));
   EXPECT_THAT(ParseReport("{}", "f"), FailsWith("no torch_version"));
   EXPECT_THAT(ParseReport("{\"os\": ", "f"), FailsWith("f: "));
+  EXPECT_THAT(ParseReport(absl::StrReplaceAll(Text(), {{"\n", " "}}), "f"),
+              FailsWith("lost its line ends"));
   EXPECT_THAT(ParseReport(Text() + Text(), "f"),
               FailsWith("more than one report"));
 }

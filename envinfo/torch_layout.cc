@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,6 +18,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/status_macros.h"
 #include "base/text.h"
 #include "envinfo/fields.h"
 #include "envinfo/report.pb.h"
@@ -124,58 +126,135 @@ std::string Tagged(std::string_view tool,
                       "\n");
 }
 
-// Without what terminals, mail, Markdown and web pages add around a line.
+// Without what terminals, logs, mail, Markdown and web pages do to a line.
 std::string Unquoted(std::string_view line) {
   static const LazyRE2 kColor = {R"(\x1B\[[\d;]*m)"};
   static const LazyRE2 kDecoration = {
-      R"(^([\s>]|```\w*|<\w+>)+|(\s|```|</\w+>|<br ?/?>)+$)"};
-  std::string bare = absl::StrReplaceAll(line, {{"\xC2\xA0", " "}});
+      R"(^([\s>]|```\w*|<\w+>|\d{4}-\d\d-\d\dT[\d:.]+Z)+)"
+      R"(|(\s|```|</\w+>|<br ?/?>)+$)"};
+  static const LazyRE2 kEscape = {R"(\\([\[\]_*|]))"};
+  std::string bare = absl::StrReplaceAll(
+      line, {{"\u00A0", " "}, {"\u2018", "'"}, {"\u2019", "'"}});
   RE2::GlobalReplace(&bare, *kColor, "");
   RE2::GlobalReplace(&bare, *kDecoration, "");
+  // A backslash in a Windows path escapes nothing.
+  if (!absl::StrContains(bare, ":\\")) {
+    RE2::GlobalReplace(&bare, *kEscape, R"(\1)");
+  }
   return bare;
 }
 
 // Each field's lines, as they were pasted.
 using Blocks = std::map<std::string_view, std::vector<std::string>>;
 
-absl::StatusOr<Blocks> SplitIntoBlocks(std::string_view text) {
-  static const LazyRE2 kPackage = {R"(\[(pip3?|conda)\] *(.*))"};
-  Blocks blocks;
-  std::vector<std::string>* open = nullptr;
-  for (const std::string_view raw : absl::StrSplit(text, '\n')) {
-    const std::string line = Unquoted(raw);
-    std::string tool;
-    std::string row;
-    if (RE2::FullMatch(line, *kPackage, &tool, &row)) {
-      blocks[tool == "conda" ? "conda_packages" : "pip_packages"].push_back(
-          row);
-      if (tool != "conda") blocks["pip_version"] = {tool};
-      open = nullptr;
-      continue;
-    }
+// Sorts a message's lines into fields. A line with no label belongs to the
+// field before it if more of the report follows; else it may be prose.
+class BlockReader {
+ public:
+  absl::Status Read(const std::string& line) {
+    static const LazyRE2 kPackage = {R"(\[(pip3?|conda)\] *(.*))"};
     const std::pair<std::string_view, std::string_view> parts =
         absl::StrSplit(line, absl::MaxSplits(':', 1));
     const std::string_view key = absl::StripAsciiWhitespace(parts.first);
     const auto label = std::ranges::find(kLabels, key, &Label::text);
-    if (label == kLabels.end() || !absl::StrContains(line, ':')) {
-      if (line.empty() || key == "Versions of relevant libraries")
-        open = nullptr;
-      if (open != nullptr) open->push_back(line);
-      continue;
+    std::string tool;
+    std::string row;
+    if (RE2::FullMatch(line, *kPackage, &tool, &row)) {
+      Open(&blocks_[tool == "conda" ? "conda_packages" : "pip_packages"], row);
+      if (tool != "conda") blocks_["pip_version"] = {tool};
+    } else if (label != kLabels.end() && absl::StrContains(line, ':')) {
+      KERF_RETURN_IF_ERROR(
+          OpenLabel(*label, absl::StripAsciiWhitespace(parts.second)));
+    } else if (line == "CPU Info") {  // vLLM's heading.
+      KERF_RETURN_IF_ERROR(OpenLabel(kLabels.back(), ""));
+    } else if (key == "Versions of relevant libraries") {
+      Close(/*more_follows=*/true);
+    } else if (!line.starts_with("===")) {
+      has_system_heading_ |= line == "System Info";
+      loose_.push_back(line);
+      return absl::OkStatus();
     }
-    if (label == kLabels.begin()) {
-      if (blocks.contains("is_debug_build") && blocks.contains(label->field)) {
+    width_ = line.size();
+    return absl::OkStatus();
+  }
+
+  Blocks Finish() && {
+    Close(/*more_follows=*/false);
+    blocks_.merge(system_);
+    return std::move(blocks_);
+  }
+
+ private:
+  absl::Status OpenLabel(const Label& label, std::string_view value) {
+    if (&label == &kLabels.front()) {
+      if (absl::StrContains(value, "Is debug build")) {
+        return absl::InvalidArgumentError(
+            "has lost its line ends; paste the report again, in a code block");
+      }
+      if (blocks_.contains("is_debug_build") && blocks_.contains(label.field)) {
         return absl::InvalidArgumentError(
             "holds more than one report; put each in a file of its own");
       }
-      blocks.clear();  // Whatever came before was prose.
+      // Whatever came before was prose, but vLLM puts the system first.
+      Close(/*more_follows=*/false);
+      if (has_system_heading_) system_ = std::move(blocks_);
+      blocks_.clear();
     }
     // Prose after the report may use a label too, so the first use counts.
-    const auto [block, is_new] = blocks.try_emplace(
-        label->field, 1, std::string(absl::StripAsciiWhitespace(parts.second)));
-    open = is_new && label->many_lines ? &block->second : nullptr;
+    if (blocks_.contains(label.field)) {
+      Close(/*more_follows=*/false);
+    } else {
+      Open(&blocks_[label.field], value);
+      many_lines_ = label.many_lines;
+    }
+    return absl::OkStatus();
   }
-  return blocks;
+
+  void Open(std::vector<std::string>* block, std::string_view first_line) {
+    Close(/*more_follows=*/true);
+    open_ = block;
+    open_->emplace_back(first_line);
+    many_lines_ = false;
+  }
+
+  // Gives the open field the loose lines that are its own.
+  void Close(bool more_follows) {
+    constexpr size_t kNarrowestWrap = 60;
+    for (const std::string& line : std::exchange(loose_, {})) {
+      if (open_ == nullptr) break;
+      if (!many_lines_) {
+        // A line was wrapped if the next one's first word would not have
+        // fitted.
+        const size_t word = std::min(line.find(' '), line.size());
+        if (!more_follows || word == 0 || width_ + word < kNarrowestWrap ||
+            absl::StrContains(line, ": ")) {
+          break;
+        }
+        absl::StrAppend(&open_->back(), " ", line);
+        width_ = line.size();
+      } else if (!line.empty()) {
+        open_->push_back(line);
+      } else if (!more_follows) {
+        break;
+      }
+    }
+    open_ = nullptr;
+  }
+
+  Blocks blocks_;
+  Blocks system_;
+  bool has_system_heading_ = false;
+  std::vector<std::string>* open_ = nullptr;
+  bool many_lines_ = false;
+  size_t width_ = 0;  // Of the open field's last line.
+  std::vector<std::string> loose_;
+};
+
+// Early versions of torch printed "Yes" and "No".
+std::string_view Modernised(std::string_view field, std::string_view value) {
+  if (value == kNoPackages) return "";
+  if (!field.starts_with("is_")) return value;
+  return value == "Yes" ? "True" : value == "No" ? "False" : value;
 }
 
 }  // namespace
@@ -195,15 +274,18 @@ std::string ToTorchLayout(const Report& report) {
 }
 
 absl::StatusOr<Report> ParseTorchLayout(std::string_view text) {
-  const absl::StatusOr<Blocks> blocks = SplitIntoBlocks(ToValidUtf8(text));
-  if (!blocks.ok()) return blocks.status();
-  if (!blocks->contains("torch_version")) {
+  BlockReader reader;
+  for (const std::string_view line : absl::StrSplit(ToValidUtf8(text), '\n')) {
+    KERF_RETURN_IF_ERROR(reader.Read(Unquoted(line)));
+  }
+  const Blocks blocks = std::move(reader).Finish();
+  if (!blocks.contains("torch_version")) {
     return absl::InvalidArgumentError(
         "is not an environment report, since it has no \"PyTorch version:\" "
         "line; give the output of kerf envinfo or of torch.utils.collect_env");
   }
   Report report;
-  for (const auto& [field, lines] : *blocks) {
+  for (const auto& [field, lines] : blocks) {
     const std::string value(
         absl::StripAsciiWhitespace(absl::StrJoin(lines, "\n")));
     if (field == kAllocator) {
@@ -212,7 +294,7 @@ absl::StatusOr<Report> ParseTorchLayout(std::string_view text) {
                  FirstMatch(value, absl::StrCat("'", name, "': '([^']*)'")));
       }
     } else if (value != kUnknown && value != kNoCuda && value != "None") {
-      SetField(report, field, value == kNoPackages ? "" : value);
+      SetField(report, field, std::string(Modernised(field, value)));
     }
   }
   return report;

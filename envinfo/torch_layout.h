@@ -14,9 +14,10 @@ namespace kerf::envinfo {
 // torch's 26 fields as torch prints them. Values are not escaped.
 std::string ToTorchLayout(const Report& report);
 
-// Reads that text as people paste it: from any version of torch, among other
-// text, indented, quoted or fenced. Fails if there is no report, or several.
-// What stands for None ("Could not collect", "No CUDA") leaves a field absent.
+// Reads that text as people paste it: from any version of torch or vLLM, among
+// other text, indented, quoted, fenced, wrapped or double-spaced. Fails if
+// there is no report, or several, or if it is all on one line. What stands for
+// None ("Could not collect", "No CUDA") leaves a field absent.
 absl::StatusOr<Report> ParseTorchLayout(std::string_view text);
 
 }  // namespace kerf::envinfo
