@@ -245,6 +245,13 @@ class Walk {
   // A hazard that begins at this node.
   std::optional<Hazard> Own(NodeId n, const Reads& reads,
                             const Summary* called) const {
+    // First, because it taints readers, as a missing kernel does not.
+    if (reads.sizing != kNoValue && (facts_[reads.sizing] & kTainted) == 0) {
+      return Hazard{n, Break::DATA_DEPENDENT_SHAPE,
+                    absl::StrCat("its shape is read from the data in ",
+                                 graph_.value_name(reads.sizing)),
+                    "make that a constant, or work it out from input shapes"};
+    }
     if (const Rule* rule = BrokenRule(graph_, n)) {
       return Hazard{n, rule->reason, std::string(rule->detail), rule->rewrite};
     }
@@ -254,12 +261,6 @@ class Walk {
     }
     if (called == nullptr && !graph_.bodies(n).empty()) {
       return Hazard{n, Break::CONTROL_FLOW, "the host runs its subgraph"};
-    }
-    if (reads.sizing != kNoValue && (facts_[reads.sizing] & kTainted) == 0) {
-      return Hazard{n, Break::DATA_DEPENDENT_SHAPE,
-                    absl::StrCat("its shape is read from the data in ",
-                                 graph_.value_name(reads.sizing)),
-                    "make that a constant, or work it out from input shapes"};
     }
     for (const ValueId v : graph_.outputs(n)) {
       if (!aten_ || v == kNoValue) continue;

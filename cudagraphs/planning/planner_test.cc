@@ -176,6 +176,14 @@ TEST(OnnxTest, WhatTheCudaProviderLeavesOnTheHostBreaks) {
             "e:DEVICE_COPY");
 }
 
+TEST(OnnxTest, AHostOperatorWhoseShapeDependsOnDataTaints) {
+  for (const char* call : {"HannWindow(n)", "DFT(x, n)", "ImageDecoder(x)"}) {
+    EXPECT_EQ(Describe(Plan(absl::StrCat("x = input()\nn = input()\na = ", call,
+                                         "\nb = Relu(a)\nreturn b"))),
+              "a:DATA_DEPENDENT_SHAPE b:TAINTED(a)");
+  }
+}
+
 TEST(AtenTest, BooleanIndicesBreakAndIntegerOnesDoNot) {
   const auto plan = [](std::string_view index, std::string_view size) {
     return Describe(PlanAten(absl::StrCat(

@@ -184,10 +184,18 @@ constexpr Entry kEntries[] = {
     {"NonMaxSuppression torchvision.nms",
      {Break::DATA_DEPENDENT_SHAPE, kSized,
       "end the model at the boxes and scores, and suppress afterwards"}},
-    {"Acos Acosh Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot "
-     "BitwiseOr BitwiseXor Col2Im ConvInteger Cosh DFT Det GlobalLpPool "
-     "Hardmax ImageDecoder LpPool MaxRoiPool MaxUnpool Mean MelWeightMatrix "
-     "Multinomial QLinearConv QLinearMatMul STFT Sinh Tan TfIdfVectorizer",
+    {"ImageDecoder StringNormalizer StringSplit",
+     {Break::DATA_DEPENDENT_SHAPE, kSized, "do this before the model starts"}},
+    // A test holds this to what the ort_cuda profile leaves out.
+    {"Acos Acosh AffineGrid Asin Asinh Atan Atanh BitCast BitShift BitwiseAnd "
+     "BitwiseNot BitwiseOr BitwiseXor BlackmanWindow CausalConvWithState Celu "
+     "Col2Im ConvInteger Cosh CumProd DFT DequantizePacked Det "
+     "DynamicQuantizeLinear Expm1 GeGLU GlobalLpPool GroupedMatMul "
+     "HammingWindow HannWindow Hardmax LinearAttention Log1p LogCumSumExp "
+     "LpPool MaxRoiPool MaxUnpool Mean MeanVarianceNormalization "
+     "MelWeightMatrix Multinomial Optional OptionalGetElement "
+     "OptionalHasElement Pack QLinearConv QLinearMatMul RegexFullMatch STFT "
+     "Sinh SplitToSequence StringConcat SwiGLU Tan TfIdfVectorizer Unpack",
      {Break::HOST_TENSOR, "ONNX Runtime has no CUDA kernel for it",
       "build it from operators that `kerf partition --backend=ort_cuda` "
       "takes"}},
@@ -211,8 +219,11 @@ constexpr std::pair<uint32_t, std::string_view> kSizingInputs[] = {
      "ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
      "ReduceSumSquare Reshape SequenceAt Split SplitToSequence Squeeze Tile "
      "TopK Unsqueeze Upsample"},
+    {0b11, "MelWeightMatrix"},
+    {0b100, "MaxUnpool"},
+    {0b110, "Col2Im DFT"},
     {0b111, "Range"},
-    {0b1010, "Pad"},
+    {0b1010, "Pad STFT"},
     {0b1110, "Resize"},
     {0b11110, "Slice"},
 };
@@ -265,7 +276,6 @@ std::string_view UsualRewrite(Break::Reason reason) {
     case Break::TOO_SMALL:
       return "remove a break next to it, or lower --min_nodes";
     case Break::TAINTED:
-
       return "rewrite the source";
     default:
       return "move it to the start or the end of the model";

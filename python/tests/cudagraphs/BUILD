@@ -6,5 +6,6 @@ kerf_py_test(
     data = [
         "stand_in.py",
         "//python/kerf/cudagraphs",
+        "//tools:accel",
     ],
 )

@@ -29,6 +29,20 @@ def exported(folder, function, *inputs, **options):
     return path
 
 
+def test_the_operators_with_no_cuda_kernel_are_those_that_ort_cuda_lacks(tmp_path):
+    listing = json.loads(run_tool("accel", "--backend=ort_cuda", "--format=json"))
+    taken = {entry["op"] for entry in listing["operators"] if entry["supported"]}
+    ops = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
+    ops.remove("SequenceMap")  # Its body is what breaks capture.
+    path = tmp_path / "every_operator.txt"
+    calls = [f"{op}_ = {op}(x)" for op in ops]
+    results = ", ".join(f"{op}_" for op in ops)
+    path.write_text("\n".join(["x = input()", *calls, f"return {results}"]))
+    breaks = capture(path, "--min_nodes=1")["breaks"]
+    assert not ops - taken - {each["op"] for each in breaks}
+    assert not taken & {b["op"] for b in breaks if "no CUDA kernel" in b["detail"]}
+
+
 def read_and_write(x, index):
     y = x.sin().cos()
     y[index] = 1.0
