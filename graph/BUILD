@@ -14,12 +14,14 @@ cc_library(
     name = "sort",
     srcs = ["sort.cc"],
     hdrs = ["sort.h"],
+    visibility = [":__subpackages__"],
     deps = [":topology"],
 )
 
 cc_library(
     name = "name_index",
     hdrs = ["name_index.h"],
+    visibility = ["//visibility:private"],
     deps = ["@com_google_absl//absl/hash"],
 )
 
@@ -27,6 +29,7 @@ cc_library(
     name = "scanner",
     srcs = ["scanner.cc"],
     hdrs = ["scanner.h"],
+    visibility = ["//visibility:private"],
     deps = [
         "//base:text",
         "@com_google_absl//absl/status",
@@ -98,7 +101,11 @@ cc_library(
 
 cc_library(
     name = "builder",
-    srcs = ["builder.cc"],
+    srcs = [
+        "builder.cc",
+        "builder_constants.cc",
+        "builder_order.cc",
+    ],
     hdrs = ["builder.h"],
     visibility = ["//visibility:public"],
     deps = [
@@ -302,6 +309,7 @@ cc_library(
     name = "node_count",
     srcs = ["node_count.cc"],
     hdrs = ["node_count.h"],
+    visibility = ["//visibility:private"],
     deps = [
         ":graph_cc_proto",
         "@com_google_absl//absl/functional:function_ref",

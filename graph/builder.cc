@@ -1,15 +1,11 @@
 #include "graph/builder.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -20,9 +16,7 @@
 #include "base/text.h"
 #include "graph/graph.h"
 #include "graph/name_index.h"
-#include "graph/op_traits.h"
 #include "graph/overrides.h"
-#include "graph/sort.h"
 #include "graph/topology.h"
 #include "graph/type.h"
 
@@ -41,27 +35,6 @@ template <typename T>
 void AddRow(Rows<T>& rows, std::vector<T>& items) {
   std::ranges::move(items, std::back_inserter(rows.items));
   rows.EndRow();
-}
-
-template <typename T>
-void Permute(Rows<T>& rows, const std::vector<NodeId>& order) {
-  Rows<T> result;
-  result.items.reserve(rows.items.size());
-  for (const NodeId n : order) {
-    std::move(rows.items.begin() + rows.offsets[n],
-              rows.items.begin() + rows.offsets[n + 1],
-              std::back_inserter(result.items));
-    result.EndRow();
-  }
-  rows = std::move(result);
-}
-
-// An axis attribute, counted from the back if negative, within [0, rank].
-int64_t Axis(const Attribute* attribute, int64_t rank, int64_t otherwise) {
-  const int64_t* axis =
-      attribute == nullptr ? nullptr : std::get_if<int64_t>(&attribute->value);
-  if (axis == nullptr) return otherwise;
-  return std::clamp<int64_t>(*axis < 0 ? *axis + rank : *axis, 0, rank);
 }
 
 }  // namespace
@@ -214,87 +187,6 @@ int32_t GraphBuilder::AddNode(NodeSpec node) {
   return source;
 }
 
-// The graph that defines `value` so far, and its id there; else this one's.
-std::pair<const Graph*, ValueId> GraphBuilder::Resolve(ValueId value) const {
-  if (graph_.kind(value) == ValueKind::kUndefined) {
-    for (const GraphBuilder* outer = parent_; outer != nullptr;
-         outer = outer->parent_) {
-      const ValueId found = outer->Find(graph_.value_name(value));
-      if (found != kNoValue &&
-          outer->graph_.kind(found) != ValueKind::kUndefined) {
-        return {&outer->graph_, found};
-      }
-    }
-  }
-  return {&graph_, value};
-}
-
-// If `node` only measures fixed dimensions, gives its output their value.
-bool GraphBuilder::FoldShape(NodeId node) {
-  const Op& op = graph_.op(node);
-  if (!MeasuresShape(op)) return false;
-  const bool is_shape = op.name == "Shape", is_size = op.name == "Size";
-  const auto inputs = graph_.inputs(node), outputs = graph_.outputs(node);
-  if (inputs.empty() || inputs[0] == kNoValue || outputs.size() != 1 ||
-      outputs[0] == kNoValue) {
-    return false;
-  }
-  const auto [owner, input] = Resolve(inputs[0]);
-  const Type& type = owner->type(input);
-  if (type.kind != Type::Kind::kTensor || !type.shape) return false;
-
-  Literal result;
-  if (is_size) {
-    const std::optional<int64_t> count = type.elements();
-    if (!count) return false;
-    result.ints = {*count};
-  } else {
-    const int64_t rank = std::ssize(*type.shape);
-    const int64_t start =
-        is_shape ? Axis(graph_.FindAttribute(node, "start"), rank, 0)
-                 : Axis(graph_.FindAttribute(node, "dim"), rank, rank);
-    if (!is_shape && start == rank) return false;
-    const int64_t end =
-        is_shape ? Axis(graph_.FindAttribute(node, "end"), rank, rank)
-                 : start + 1;
-    for (int64_t i = start; i < end; ++i) {
-      if (!(*type.shape)[i].is_fixed()) return false;
-      result.ints.push_back((*type.shape)[i].size);
-    }
-  }
-  SetLiteral(outputs[0], std::move(result));
-  return true;
-}
-
-// A node that is `ordered` has an ordering edge, which a copy would not keep.
-void GraphBuilder::DecideConstant(NodeId node, bool ordered) {
-  Graph::Node& entry = graph_.nodes_[node];
-  const NodeSpec::Purity purity = purity_[entry.source_index];
-  entry.impure = purity == NodeSpec::Purity::kImpure ||
-                 (purity == NodeSpec::Purity::kByOperator &&
-                  !IsPureByDefault(graph_, node));
-  const auto is_constant = [&](ValueId value) {
-    if (value == kNoValue) return true;
-    const auto [owner, id] = Resolve(value);
-    return owner->is_constant(id);
-  };
-  entry.constant =
-      !entry.impure && !ordered &&
-      (FoldShape(node) || std::ranges::all_of(graph_.reads(node), is_constant));
-  for (const ValueId output : graph_.outputs(node)) {
-    if (output != kNoValue) graph_.values_[output].constant = entry.constant;
-  }
-}
-
-void GraphBuilder::Capture(ValueId value) {
-  const auto [owner, id] = Resolve(value);
-  graph_.values_[value].kind = ValueKind::kCaptured;
-  if (owner == &graph_) return;
-  graph_.values_[value].constant = owner->is_constant(id);
-  if (graph_.values_[value].type == 0) SetType(value, owner->type(id));
-  if (const Literal* literal = owner->literal(id)) SetLiteral(value, *literal);
-}
-
 absl::Status GraphBuilder::CheckOverrides(const Overrides& overrides) const {
   std::vector<std::string> dims, values;
   for (const Type& type : graph_.types_) {
@@ -380,74 +272,6 @@ absl::Status GraphBuilder::CheckDefined() {
                      graph_.value_name(value), kNobody));
   }
   return absl::OkStatus();
-}
-
-absl::Status GraphBuilder::Sort() {
-  Rows<NodeId> needs;
-  bool sorted = true;
-  for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
-    const auto need = [&](NodeId before) {
-      if (before != kNoNode) needs.items.push_back(before);
-      sorted &= before < n;
-    };
-    for (const ValueId value : graph_.reads(n)) {
-      if (value != kNoValue) need(graph_.producer(value));
-    }
-    std::ranges::for_each(graph_.after(n), need);
-    needs.EndRow();
-  }
-  if (sorted) return absl::OkStatus();
-  const SortResult result = TopologicalSort(needs);
-  if (result.cycle.empty()) {
-    Reorder(result.order);
-    return absl::OkStatus();
-  }
-  constexpr size_t kShown = 8;
-  std::string path;
-  for (size_t i = 0; i < std::min(kShown, result.cycle.size()); ++i) {
-    absl::StrAppend(&path, graph_.node_name(result.cycle[i]), " -> ");
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat("the graph has a cycle, so no order can run it: ", path,
-                   result.cycle.size() > kShown ? "... -> " : "",
-                   graph_.node_name(result.cycle[0])));
-}
-
-void GraphBuilder::Reorder(const std::vector<NodeId>& order) {
-  std::vector<NodeId> new_id(order.size());
-  std::vector<Graph::Node> nodes;
-  nodes.reserve(order.size());
-  for (const NodeId n : order) {
-    new_id[n] = static_cast<NodeId>(nodes.size());
-    nodes.push_back(std::move(graph_.nodes_[n]));
-  }
-  graph_.nodes_ = std::move(nodes);
-  Permute(graph_.reads_, order);
-  Permute(graph_.writes_, order);
-  Permute(graph_.after_, order);
-  Permute(graph_.attributes_, order);
-  Permute(graph_.bodies_, order);
-  for (NodeId& before : graph_.after_.items) before = new_id[before];
-  for (Graph::Value& value : graph_.values_) {
-    if (value.producer != kNoNode) value.producer = new_id[value.producer];
-  }
-}
-
-void GraphBuilder::SettleConstants() {
-  std::vector<bool> waited_for(graph_.nodes_.size());
-  for (const NodeId before : graph_.after_.items) waited_for[before] = true;
-  const auto drop_unless_constant = [&](ValueId value) {
-    if (value != kNoValue && !graph_.is_constant(value)) {
-      graph_.values_[value].literal = -1;
-    }
-  };
-  std::ranges::for_each(graph_.inputs_, drop_unless_constant);
-  for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
-    std::ranges::for_each(graph_.reads(n), drop_unless_constant);
-    DecideConstant(n, waited_for[n] || !graph_.after(n).empty());
-    std::ranges::for_each(graph_.outputs(n), drop_unless_constant);
-    graph_.pure_ &= !graph_.is_impure(n);
-  }
 }
 
 absl::StatusOr<Graph> GraphBuilder::Build(const Overrides& overrides) && {
