@@ -68,6 +68,7 @@ cc_library(
         "control_flow_rules.cc",
         "elementwise_rules.cc",
         "layer_rules.cc",
+        "ml_rules.cc",
         "reshaping_rules.cc",
         "sequence_rules.cc",
         "slicing_rules.cc",

@@ -21,10 +21,6 @@ constexpr std::string_view kDataDependent[] = {
     "Compress",         "ImageDecoder", "NonMaxSuppression",
     "StringNormalizer", "StringSplit",  "Unique"};
 
-// Of ai.onnx.ml, where libonnx leaves some operators without a rule.
-constexpr NamedRule kMlRules[] = {
-    {"Binarizer Imputer Normalizer Scaler", InferSameShape}};
-
 Rule FindOwnRule(std::string_view op) {
   for (const std::span<const NamedRule> family :
        {SourceRules(), ReshapingRules(), SlicingRules(), ElementwiseRules(),
@@ -47,7 +43,7 @@ Operator::Operator(std::string_view domain, std::string_view op,
     sizes_vary_ = std::ranges::count(kDataDependent, op) > 0;
     is_from_newer_opset_ = version > NewestOpset(domain);
   } else {
-    rule_ = FindRule(kMlRules, op);
+    rule_ = FindRule(MlRules(), op);
   }
 }
 

@@ -26,6 +26,7 @@ std::span<const NamedRule> WindowRules();       // Conv, MaxPool, Resize, STFT.
 std::span<const NamedRule> LayerRules();        // LSTM, Attention, OneHot.
 std::span<const NamedRule> SequenceRules();
 std::span<const NamedRule> ControlFlowRules();
+std::span<const NamedRule> MlRules();  // Of the domain ai.onnx.ml.
 
 // Parts that the rules for ONNX Runtime's own operators share.
 

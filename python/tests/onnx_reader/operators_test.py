@@ -107,16 +107,13 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("op", "inputs", "outputs", "attributes"), CASES)
-def test_the_outputs_are_typed_as_a_run_gives(
-    op, inputs, outputs, attributes, tmp_path
-):
+def check_node(domain, op, inputs, outputs, attributes, tmp_path):
     names = ["" if value is None else f"x{i}" for i, value in enumerate(inputs)]
     node = helper.make_node(
-        op.lstrip("."),
+        op,
         names,
         [f"y{i}" for i in range(outputs)],
-        domain="com.microsoft" if op.startswith(".") else "",
+        domain=domain,
         **attributes,
     )
     weights = [
@@ -129,6 +126,7 @@ def test_the_outputs_are_typed_as_a_run_gives(
         opset_imports=[
             helper.make_opsetid("", 18),
             helper.make_opsetid("com.microsoft", 1),
+            helper.make_opsetid("ai.onnx.ml", 1),
         ],
         ir_version=10,
     )
@@ -137,6 +135,83 @@ def test_the_outputs_are_typed_as_a_run_gives(
     assert oracle.wrong_values(inferred, oracle.run_every_value(model, {}), {}) == {}
     assert oracle.without_rank(inferred) == []
     assert inferred["y0"].is_static
+
+
+@pytest.mark.parametrize(("op", "inputs", "outputs", "attributes"), CASES)
+def test_the_outputs_are_typed_as_a_run_gives(
+    op, inputs, outputs, attributes, tmp_path
+):
+    domain = "com.microsoft" if op.startswith(".") else ""
+    check_node(domain, op.lstrip("."), inputs, outputs, attributes, tmp_path)
+
+
+TREE = {
+    f"nodes_{name}": [0]
+    for name in ("falsenodeids", "truenodeids", "featureids", "nodeids", "treeids")
+} | {"nodes_modes": ["LEAF"], "nodes_values": [0.0]}
+
+
+def leaves(prefix):
+    ids = {f"{prefix}_{name}": [0] for name in ("ids", "nodeids", "treeids")}
+    return TREE | ids | {f"{prefix}_weights": [1.0]}
+
+
+def svm(classes, probabilities):
+    pairs = [1.0] * (classes * (classes - 1) // 2)
+    return {
+        "classlabels_ints": list(range(classes)),
+        "coefficients": 2 * pairs,
+        "support_vectors": [1.0] * 3 * classes,
+        "vectors_per_class": [1] * classes,
+        "rho": pairs,
+        "kernel_params": [1.0, 0.0, 1.0],
+    } | ({"prob_a": pairs, "prob_b": pairs} if probabilities else {})
+
+
+ROWS = real(5, 3)
+LINEAR = {"coefficients": [1.0] * 3}
+ML_CASES = [
+    case("ArrayFeatureExtractor", real(5, 4, 3), np.zeros((2, 2), np.int64)),
+    case("ArrayFeatureExtractor", real(3), np.array([0, 1])),
+    case("FeatureVectorizer", ROWS, ROWS, inputdimensions=[2, 7]),
+    case(
+        "LinearClassifier",
+        ROWS,
+        outputs=2,
+        intercepts=[0.0],
+        classlabels_ints=[0, 1],
+        **LINEAR,
+    ),
+    case("LinearRegressor", ROWS, coefficients=[1.0] * 6, targets=2),
+    case("LinearRegressor", real(3), **LINEAR),
+    case("OneHotEncoder", ROWS, cats_int64s=[1, 2]),
+    case("SVMClassifier", ROWS, outputs=2, **svm(2, probabilities=False)),
+    case("SVMClassifier", ROWS, outputs=2, **svm(4, probabilities=False)),
+    case("SVMClassifier", ROWS, outputs=2, **svm(4, probabilities=True)),
+    case("SVMRegressor", ROWS, rho=[0.0], kernel_params=[1.0, 0.0, 1.0], **LINEAR),
+    case(
+        "TreeEnsembleClassifier",
+        ROWS,
+        outputs=2,
+        classlabels_int64s=[0, 1],
+        **leaves("class"),
+    ),
+    case(
+        "TreeEnsembleClassifier",
+        ROWS,
+        outputs=2,
+        classlabels_strings=["a", "b", "c"],
+        **leaves("class"),
+    ),
+    case("TreeEnsembleRegressor", ROWS, n_targets=2, **leaves("target")),
+]
+
+
+@pytest.mark.parametrize(("op", "inputs", "outputs", "attributes"), ML_CASES)
+def test_classical_operators_are_typed_as_a_run_gives(
+    op, inputs, outputs, attributes, tmp_path
+):
+    check_node("ai.onnx.ml", op, inputs, outputs, attributes, tmp_path)
 
 
 def test_sequences_and_scans(tmp_path):
