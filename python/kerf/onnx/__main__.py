@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import json
 import os
+import signal
 import sys
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -163,6 +164,15 @@ def _textproto(fields: dict[str, Any]) -> Iterator[str]:
             yield f"{name}: {spell(value)}"
 
 
+def _format(verdict: "kerf.onnx.Verdict", form: str) -> str:
+    fields = {"schema_version": 1} | dataclasses.asdict(verdict)
+    if form == "json":
+        return json.dumps(fields, indent=1)
+    if form == "textproto":
+        return "\n".join(_textproto(fields))
+    return "\n".join(map(_printable, _render(verdict)))
+
+
 def main(arguments: Sequence[str]) -> int:
     try:
         flags = _parse(arguments)
@@ -184,16 +194,19 @@ def main(arguments: Sequence[str]) -> int:
         return 2
     for warning in verdict.warnings:
         _say(f"warning: {warning}")
-    fields = {"schema_version": 1} | dataclasses.asdict(verdict)
-    if flags.format == "json":
-        print(json.dumps(fields, indent=1))
-    elif flags.format == "textproto":
-        print("\n".join(_textproto(fields)))
-    else:
-        print("\n".join(map(_printable, _render(verdict))))
+    try:
+        print(_format(verdict, flags.format), flush=True)
+    except OSError as error:
+        _say(f"cannot write the output: {error.strerror}")
+        sys.stdout = None  # Python would try again as it exits.
+        return 2
     return 0 if verdict.equal else 1
 
 
 if __name__ == "__main__":
+    # Nothing needs cleaning up, so these end the process at once, even in a run.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.chdir(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
     sys.exit(main(sys.argv[1:]))

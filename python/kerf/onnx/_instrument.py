@@ -21,9 +21,16 @@ _VARINT, _FIXED64, _BYTES, _FIXED32 = 0, 1, 2, 5
 _CHILDREN: dict[str, dict[int, str]] = {
     "model": {7: "graph", 25: "function"},
     "graph": {1: "node", 5: "tensor", 15: "sparse"},
-    "function": {7: "node"},
+    "function": {7: "node", 11: "attribute"},
     "node": {5: "attribute"},
-    "attribute": {5: "tensor", 6: "graph", 10: "tensor", 11: "graph"},
+    "attribute": {
+        5: "tensor",
+        6: "graph",
+        10: "tensor",
+        11: "graph",
+        22: "sparse",
+        23: "sparse",
+    },
     "sparse": {1: "tensor", 2: "tensor"},
     "tensor": {13: "entry"},
     "entry": {},
@@ -108,9 +115,8 @@ def _text(message: memoryview, number: int) -> bytes:
     return b"".join(_all(message, number)[-1:])
 
 
-def _seed(node: memoryview) -> bytes:
+def _seed(node: memoryview, op: bytes) -> bytes:
     """An attribute for a draw that has no seed, made from its output's name."""
-    op = _text(node, _NODE_OP)
     if (
         op not in _DRAWS
         or _text(node, _NODE_DOMAIN) not in (b"", b"ai.onnx")
@@ -166,7 +172,7 @@ def output_names(path: Path) -> list[str]:
 
 @dataclass(frozen=True)
 class Instrumented:
-    model: bytes
+    pieces: _Pieces  # Of the serialised model. Its weights are views of the file.
     data_folder: Path  # What its external data is relative to.
     seeded: int  # How many random operators were given a seed.
 
@@ -185,8 +191,11 @@ def instrument(path: Path, outputs: Iterable[str] = ()) -> Instrumented:
             location = os.fsencode(os.path.relpath(file.resolve(), root))
             return [_field(_NAME, b"location"), _field(_ENTRY_VALUE, location)]
         pieces: _Pieces = []
+        op = b""
         for number, payload, whole in _fields(message):
-            if kind == "node" and number == _NODE_NAME:
+            if kind == "node" and number == _NODE_OP:
+                op = bytes(payload)
+            elif kind == "node" and number == _NODE_NAME:
                 if bytes(payload) in node_names:
                     continue  # ONNX Runtime refuses a repeated name.
                 node_names.add(bytes(payload))
@@ -195,7 +204,7 @@ def instrument(path: Path, outputs: Iterable[str] = ()) -> Instrumented:
                 continue
             inner = rewrite(_CHILDREN[kind][number], payload)
             pieces += [_tag(number, _BYTES), _varint(sum(map(len, inner))), *inner]
-        if kind == "node" and (attribute := _seed(message)):
+        if attribute := _seed(message, op):
             pieces.append(attribute)
             seeded += 1
         return pieces
@@ -209,4 +218,4 @@ def instrument(path: Path, outputs: Iterable[str] = ()) -> Instrumented:
         _field(_GRAPH_OUTPUT, _field(_NAME, n)) for n in names if n not in declared
     ]
     pieces.append(_field(_MODEL_GRAPH, b"".join(added)))
-    return Instrumented(b"".join(pieces), root, seeded)
+    return Instrumented(pieces, root, seeded)

@@ -47,13 +47,14 @@ def _load(
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = _FATAL
     if not outputs and not instrumented.seeded:
-        del instrumented
         return Model(label, str(path), providers, options)
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path",
         str(instrumented.data_folder),
     )
-    return Model(label, instrumented.model, providers, options)
+    model = b"".join(instrumented.pieces)
+    del instrumented  # Unmaps the file.
+    return Model(label, model, providers, options)
 
 
 def _tensors(value: Any) -> list[np.ndarray]:
@@ -106,6 +107,23 @@ def _compare(got: Any, expected: Any, rtol: float, atol: float) -> tuple[float, 
 
 def _has_nan(value: Any) -> bool:
     return any(t.dtype.kind == "f" and np.isnan(t).any() for t in _tensors(value))
+
+
+def _size_conflict(manifest: Manifest, values: Mapping[str, Any]) -> str:
+    """Names two input dimensions that share a name and not a size, if any do."""
+    first: dict[str, tuple[str, int]] = {}
+    for name, dims in manifest.shapes.items():
+        for tensor in _tensors(values[name]):
+            for dim, size in zip(dims, tensor.shape, strict=False):
+                if not isinstance(dim, str):
+                    continue
+                other, its_size = first.setdefault(dim, (name, size))
+                if size != its_size:
+                    return (
+                        f"the dimension {dim!r} is {its_size} in the input {other!r} "
+                        f"and {size} in {name!r}"
+                    )
+    return ""
 
 
 def _run_original(
@@ -212,16 +230,24 @@ def verify(
             ],
         )
 
+    def blame(index: int, detail: str) -> Verdict:
+        if conflict := _size_conflict(manifest, expected):
+            raise KerfError(
+                f"{conflict}, but the stages take it to be one size ({detail}); "
+                "give equal sizes, or split with a --shape that renames one"
+            )
+        return verdict(index, detail)
+
     for index, stage in enumerate(manifest.stages):
         loaded = _load(stage.path, stage.file, chosen[stage.backend])
         try:
             values |= loaded.run(stage.outputs, {n: values[n] for n in stage.inputs})
         except KerfError as failure:
-            return verdict(index, str(failure))
+            return blame(index, str(failure))
         del loaded
         for name in stage.outputs:
             error, difference = _compare(values[name], expected[name], rtol, atol)
             errors.append(error)
             if difference:
-                return verdict(index, f"{name!r} {difference}")
+                return blame(index, f"{name!r} {difference}")
     return verdict()

@@ -1,6 +1,8 @@
 """kerf.onnx and `kerf verify`."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -194,6 +196,18 @@ def test_made_up_inputs_suit_a_small_vocabulary_and_related_sizes(tmp_path):
     assert verdict.input_shapes == {"ids": [3, 8], "cache": [3, 2, 4], "mask": [3, 10]}
 
 
+def test_inputs_that_give_one_dimension_two_sizes_are_to_blame(tmp_path):
+    model = parse("""g(float[N,4] x, float[N] z) => (float[?,?] y) <int64[1] m = {-1}> {
+        h = Shape(z)  c = Concat<axis=0>(h, m)  r = Reshape(x, c)
+        w = Shape<start=1>(r)  f = Cast<to=1>(w)  y = Div(r, f) }""")
+    feed = {"x": floats(6, 4), "z": floats(2)}
+    result = split(model, tmp_path, SIN)
+    with pytest.raises(KerfError, match="'N' is 6 in the input 'x' and 2 in 'z'"):
+        kerf.onnx.verify(result.model, result.folder, feed)
+    result = split(model, tmp_path, SIN, "--shape=z=[M]", "--force")
+    assert kerf.onnx.verify(result.model, result.folder, feed)
+
+
 def test_random_draws_are_repeated_on_both_sides(tmp_path):
     model = parse("""g(float[64] x) => (float[64] y) <float p = {0.5}, bool t = {1}> {
         a = Neg(x)  u = Sin(a)  r = RandomNormalLike(u)  d = Dropout(r, p, t)
@@ -248,3 +262,37 @@ def test_only_onnx_runtime_is_needed(result, missing, status, message):
     )
     assert done.returncode == status
     assert message in done.stdout + done.stderr
+
+
+def start(result, *flags, **options):
+    command = [sys.executable, "-m", "kerf.onnx", result.model, result.folder, *flags]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+
+
+def ending(process):
+    message = process.communicate()[1]
+    return process.returncode, message
+
+
+def test_ctrl_c_ends_it_quietly_by_the_signal(result, tmp_path):
+    pipe = tmp_path / "x.npy"
+    os.mkfifo(pipe)
+    process = start(
+        result,
+        f"--input=x={pipe}",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    with pipe.open("wb"):  # Returns once the command is reading it.
+        process.send_signal(signal.SIGINT)
+        assert ending(process) == (-signal.SIGINT, "")
+
+
+def test_a_closed_pipe_and_a_full_disk_end_it_cleanly(result):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed, open("/dev/full", "wb") as full:
+        assert ending(start(result, stdout=closed)) == (-signal.SIGPIPE, "")
+        assert ending(start(result, stdout=full)) == (
+            2,
+            "kerf verify: cannot write the output: No space left on device\n",
+        )
