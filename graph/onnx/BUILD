@@ -8,7 +8,7 @@ cc_library(
     srcs = ["model_file.cc"],
     hdrs = ["model_file.h"],
     visibility = [
-        ":__subpackages__",
+        "//graph/onnx/write:__pkg__",
         "//tools/splitting:__pkg__",
     ],
     deps = [
@@ -96,12 +96,20 @@ cc_library(
 )
 
 cc_library(
+    name = "operator_id",
+    hdrs = ["operator_id.h"],
+    visibility = ["//graph/onnx/write:__pkg__"],
+    deps = ["@onnx"],
+)
+
+cc_library(
     name = "model_context",
     srcs = ["model_context.cc"],
     hdrs = ["model_context.h"],
     deps = [
         ":declarations",
         ":model_file",
+        ":operator_id",
         "//base:text",
         "//graph",
         "//graph:builder",
@@ -128,6 +136,7 @@ cc_library(
         ":declarations",
         ":model_context",
         ":model_file",
+        ":operator_id",
         ":scope",
         "//base:status_macros",
         "//base:text",
@@ -138,6 +147,7 @@ cc_library(
         "//graph/onnx/infer:fact",
         "//graph/onnx/infer:operator",
         "//graph/onnx/infer:protos",
+        "//graph/onnx/infer:schema",
         "//graph/onnx/infer:symbols",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status",
@@ -153,9 +163,9 @@ cc_library(
     srcs = ["model.cc"],
     hdrs = ["model.h"],
     visibility = [
-        ":__subpackages__",
         "//fuzz:__pkg__",
-        "//tools:__subpackages__",
+        "//graph/onnx/write:__pkg__",
+        "//tools/splitting:__pkg__",
     ],
     deps = [
         ":declarations",
@@ -179,10 +189,7 @@ cc_library(
     name = "reader",
     srcs = ["reader.cc"],
     hdrs = ["reader.h"],
-    visibility = [
-        "//graph:__subpackages__",
-        "//tools:__subpackages__",
-    ],
+    visibility = ["//graph:__pkg__"],
     deps = [
         ":model",
         "//graph",

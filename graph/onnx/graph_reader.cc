@@ -27,9 +27,11 @@
 #include "graph/onnx/infer/fact.h"
 #include "graph/onnx/infer/operator.h"
 #include "graph/onnx/infer/protos.h"
+#include "graph/onnx/infer/schema.h"
 #include "graph/onnx/infer/symbols.h"
 #include "graph/onnx/model_context.h"
 #include "graph/onnx/model_file.h"
+#include "graph/onnx/operator_id.h"
 #include "graph/onnx/scope.h"
 #include "graph/type.h"
 #include "onnx/onnx_pb.h"
@@ -40,12 +42,24 @@ namespace {
 template <typename T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
 
+bool HasGraphs(const onnx::AttributeProto& attribute) {
+  return attribute.has_g() || !attribute.graphs().empty();
+}
+
 // What a graph inherits from the model or the function that it is part of.
 struct Frame {
   absl::flat_hash_map<std::string_view, int64_t> opsets;
   // Of the call, with the function's defaults.
   absl::flat_hash_map<std::string_view, const onnx::AttributeProto*> attributes;
   bool is_function = false;
+
+  // Every model imports the default domain; runtimes then take their newest.
+  int64_t VersionOf(std::string_view domain) const {
+    if (const auto opset = opsets.find(domain); opset != opsets.end()) {
+      return opset->second;
+    }
+    return domain.empty() ? NewestOpset(domain) : 0;
+  }
 };
 
 // Reads one graph, or one function for one call.
@@ -162,11 +176,20 @@ class GraphReader : private Bodies {
     context_.declarations().Refine(declared, {nesting_ == 0, limit}, fact);
   }
 
+  // Whether a graph around this one has a value of its own called `name`.
+  bool Shadows(std::string_view name) const {
+    if (outer_ == nullptr) return false;
+    const ValueId there = outer_->builder_.Find(name);
+    return (there != kNoValue && outer_->scope_.defines(there)) ||
+           outer_->Shadows(name);
+  }
+
   // Finishes the fact of a value that has just been defined.
   void Settle(ValueId v) {
     Fact& fact = facts_[v];
-    if (!frame_.is_function) {
-      context_.declarations().Override(*scope_.names()[v], fact);
+    const std::string& name = *scope_.names()[v];
+    if (!frame_.is_function && !Shadows(name)) {
+      context_.declarations().Override(name, fact);
     }
     // With an identity, a size can be recognised further on. The sizes in a
     // sequence get none, since they may differ between its items.
@@ -192,9 +215,7 @@ class GraphReader : private Bodies {
   }
 
   void StartCall(const onnx::NodeProto& node, NodeSpec& spec) {
-    const auto opset = frame_.opsets.find(DomainOf(node.domain()));
-    call_.Reset(node.op_type(),
-                opset == frame_.opsets.end() ? 0 : opset->second,
+    call_.Reset(node.op_type(), frame_.VersionOf(DomainOf(node.domain())),
                 spec.outputs.size());
     for (ValueId& v : spec.inputs) {
       if (v != kNoValue && facts_[v].omitted) v = kNoValue;
@@ -206,9 +227,11 @@ class GraphReader : private Bodies {
         const auto given = frame_.attributes.find(attribute.ref_attr_name());
         if (given == frame_.attributes.end()) continue;
         value = given->second;
+        // A graph that is passed in is not read here, and it may draw.
+        if (HasGraphs(*value)) spec.purity = NodeSpec::Purity::kImpure;
       }
       call_.attributes.push_back({attribute.name(), value});
-      if (!attribute.has_g() && attribute.graphs().empty()) {
+      if (!HasGraphs(attribute)) {
         spec.attributes.push_back(ToAttribute(attribute.name(), *value));
       }
     }
@@ -239,6 +262,7 @@ class GraphReader : private Bodies {
     if (function == nullptr && !op.is_known()) {
       spec.purity = NodeSpec::Purity::kImpure;
     } else if (spec.bodies.empty() &&
+               spec.purity == NodeSpec::Purity::kByOperator &&
                !(op.is_standard() && DomainOf(node.domain()).empty())) {
       spec.purity = NodeSpec::Purity::kPure;
     }

@@ -79,11 +79,14 @@ absl::StatusOr<Graph> OnnxModel::InferFromInputsAlone() const {
   for (const ValueId v : graph_.inputs()) {
     Type& type = inputs.types[graph_.value_name(v)] = graph_.type(v);
     if (!type.shape) continue;
+    const bool is_sequence = type.kind == Type::Kind::kSequence ||
+                             type.kind == Type::Kind::kOptionalSequence;
     for (Dim& dim : *type.shape) {
-      if (dim.name.empty()) continue;
-      // The items of a sequence need not agree either, so they get no name.
-      dim.name =
-          type.kind == Type::Kind::kTensor ? "d" + std::to_string(names++) : "";
+      if (is_sequence) {
+        dim = Dim();
+      } else if (!dim.name.empty()) {
+        dim.name = "d" + std::to_string(names++);
+      }
     }
   }
   ModelContext context(file_, inputs, Trust::kElementTypes);

@@ -45,9 +45,9 @@ class OnnxModel {
   const onnx::TypeProto& type(ValueId v) const { return *types_[v]; }
 
   // graph() again, with the same ids, from only what a runtime checks: the
-  // inputs' types and fixed sizes. No two of their other dimensions count as
-  // equal, whatever their names, and no shape that the file or the user states
-  // for another value is used. Linear.
+  // inputs' types and, except in a sequence, fixed sizes. No two of their other
+  // dimensions count as equal, whatever their names, and no shape that the file
+  // or the user states for another value is used. Linear.
   absl::StatusOr<Graph> InferFromInputsAlone() const;
 
  private:

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@
 #include "graph/onnx/infer/operator.h"
 #include "graph/onnx/infer/schema.h"
 #include "graph/onnx/model_file.h"
+#include "graph/onnx/operator_id.h"
 #include "graph/op_traits.h"
 #include "graph/overrides.h"
 #include "onnx/onnx_pb.h"
@@ -42,6 +44,31 @@ std::string FirstOutput(const onnx::NodeProto& node) {
                                : Printable(node.output(0), kMaxQuotedBytes);
 }
 
+std::vector<std::string> OpsetWarnings(const onnx::ModelProto& model) {
+  std::vector<std::string> warnings;
+  absl::flat_hash_map<std::string_view, int64_t> versions;
+  for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
+    const std::string_view domain = DomainOf(opset.domain());
+    int64_t& version =
+        versions.try_emplace(domain, opset.version()).first->second;
+    if (version > opset.version() && warnings.empty()) {
+      warnings.push_back(absl::StrCat(
+          domain.empty() ? "ai.onnx" : Printable(domain, kMaxQuotedBytes),
+          " is imported at versions ", version, " and ", opset.version(),
+          "; ONNX says that the highest counts, but Kerf, like ONNX Runtime, "
+          "takes the last"));
+    }
+    version = opset.version();
+  }
+  if (const int64_t newest = NewestOpset(""); versions[""] > newest) {
+    warnings.push_back(absl::StrCat("opset ", versions[""],
+                                    " is newer than Kerf knows; shapes were "
+                                    "inferred by the rules of opset ",
+                                    newest));
+  }
+  return warnings;
+}
+
 }  // namespace
 
 ModelContext::ModelContext(const ModelFile& file, const Overrides& overrides,
@@ -52,9 +79,7 @@ ModelContext::ModelContext(const ModelFile& file, const Overrides& overrides,
       budget_(kBaseBudget +
               kBudgetPerMainNode * file.model().graph().node_size()) {
   for (const onnx::FunctionProto& function : file.model().functions()) {
-    functions_[{DomainOf(function.domain()), function.name(),
-                function.overload()}]
-        .proto = &function;
+    functions_[IdOf(function)].proto = &function;
   }
 }
 
@@ -67,8 +92,7 @@ const Operator& ModelContext::FindOperator(const onnx::NodeProto& node,
 
 ModelContext::Function* ModelContext::FindFunction(
     const onnx::NodeProto& node) {
-  const auto found = functions_.find(decltype(functions_)::key_type{
-      DomainOf(node.domain()), node.op_type(), node.overload()});
+  const auto found = functions_.find(IdOf(node));
   return found == functions_.end() ? nullptr : &found->second;
 }
 
@@ -98,17 +122,7 @@ void ModelContext::NoteUntyped(const onnx::NodeProto& node) {
 }
 
 std::vector<std::string> ModelContext::Warnings() const {
-  std::vector<std::string> warnings;
-  for (const onnx::OperatorSetIdProto& opset : file_.model().opset_import()) {
-    if (!DomainOf(opset.domain()).empty()) continue;
-    if (const int64_t newest = NewestOpset(""); opset.version() > newest) {
-      warnings.push_back(absl::StrCat("opset ", opset.version(),
-                                      " is newer than Kerf knows; shapes were "
-                                      "inferred by the rules of opset ",
-                                      newest));
-      break;
-    }
-  }
+  std::vector<std::string> warnings = OpsetWarnings(file_.model());
   const bool overridden = !overrides_.dims.empty() || !overrides_.types.empty();
   if (failures_ > 0) {
     warnings.push_back(absl::StrCat(

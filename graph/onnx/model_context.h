@@ -20,15 +20,11 @@
 #include "graph/onnx/infer/operator.h"
 #include "graph/onnx/infer/symbols.h"
 #include "graph/onnx/model_file.h"
+#include "graph/onnx/operator_id.h"
 #include "graph/overrides.h"
 #include "onnx/onnx_pb.h"
 
 namespace kerf::graph::onnx_reader {
-
-// "" for "ai.onnx".
-inline std::string_view DomainOf(std::string_view domain) {
-  return domain == "ai.onnx" ? std::string_view() : domain;
-}
 
 // A nested graph or a function, inferred for some inputs.
 struct InferredBody {
@@ -76,10 +72,7 @@ class ModelContext {
   absl::node_hash_map<std::tuple<std::string_view, std::string_view, int64_t>,
                       Operator>
       operators_;
-  absl::node_hash_map<
-      std::tuple<std::string_view, std::string_view, std::string_view>,
-      Function>
-      functions_;
+  absl::node_hash_map<OperatorId, Function> functions_;
   int64_t body_nodes_ = 0;
   int64_t budget_;
   bool gave_up_ = false;

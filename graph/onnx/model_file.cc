@@ -87,6 +87,16 @@ Message FieldType(Message parent, uint64_t field) {
   return kOther;
 }
 
+// Whether `field` holds one tensor. If it is repeated, protobuf merges them.
+bool HoldsOneTensor(Message parent, uint64_t field) {
+  if (parent == Message::kAttribute) {
+    return field == onnx::AttributeProto::kTFieldNumber ||
+           field == onnx::AttributeProto::kSparseTensorFieldNumber;
+  }
+  return parent == Message::kSparseTensor &&
+         FieldType(parent, field) == Message::kTensor;
+}
+
 bool IsRawData(uint64_t field) {
   return field == onnx::TensorProto::kRawDataFieldNumber ||
          field == onnx::TensorProto::kFloatDataFieldNumber ||
@@ -241,10 +251,21 @@ class WeightSkipper {
     if (type == Message::kTensor) return CopyTensor(range);
     if (type == Message::kGraph && ++nesting > kMaxNesting)
       return TooDeepError();
+    const size_t start = out_.size();
+    uint32_t tensors_seen = 0;  // A bit for each field number.
     for (int64_t at = range.offset; at < range.end();) {
       KERF_ASSIGN_OR_RETURN(const Field field,
                             ReadField(type, at, range.end()));
       at = field.whole.end();
+      if (HoldsOneTensor(type, field.number())) {
+        const uint32_t bit = 1u << field.number();
+        // A tensor in pieces keeps its data, for protobuf to put together.
+        if ((tensors_seen & bit) != 0) {
+          out_.resize(start);
+          return Copy(range);
+        }
+        tensors_seen |= bit;
+      }
       const Message child =
           field.is_bytes() ? FieldType(type, field.number()) : Message::kOther;
       if (child == Message::kNode && ++nodes_ > kMaxNodes) {
@@ -323,8 +344,7 @@ absl::StatusOr<ModelFile> ModelFile::Read(const std::string& path) {
   if (!S_ISREG(info.st_mode)) {
     return absl::InvalidArgumentError(
         "the file is a pipe or a device, in which weights cannot be skipped; "
-        "save the "
-        "model as a file");
+        "save the model as a file");
   }
   KERF_ASSIGN_OR_RETURN(
       const std::string lean,
@@ -344,8 +364,7 @@ absl::StatusOr<ModelFile> ModelFile::Read(const std::string& path) {
   if (!model->ParseFromCodedStream(&input) || !input.ConsumedEntireMessage()) {
     return absl::InvalidArgumentError(
         "the file is corrupt, or no ONNX model: it does not parse as a "
-        "ModelProto; "
-        "download or export it again");
+        "ModelProto; download or export it again");
   }
   // Such a file can be one that was cut off between two fields.
   if (!model->has_graph() ||

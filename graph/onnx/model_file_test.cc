@@ -131,6 +131,22 @@ TEST(ModelFileTest, SkipsUnpackedDataWithOtherFieldsAmongIt) {
   EXPECT_EQ(weight.int64_data(2999), 2999);
 }
 
+TEST(ModelFileTest, ATensorThatComesInPiecesIsMergedAsProtobufDoes) {
+  onnx::AttributeProto dense, sparse;
+  dense.mutable_t()->mutable_float_data()->Resize(300, 1);
+  *sparse.mutable_sparse_tensor()->mutable_values() = dense.t();
+  for (const std::string& piece :
+       {dense.SerializeAsString(), sparse.SerializeAsString()}) {
+    const std::string bytes = EmptyModel().SerializeAsString() +
+                              Field(7, Field(1, Field(5, piece + piece)));
+    ModelProto expected;
+    ASSERT_TRUE(expected.ParseFromString(bytes));
+    KERF_ASSERT_OK_AND_ASSIGN(const ModelFile file, ReadBytes(bytes));
+    EXPECT_TRUE(file.model().SerializeAsString() ==
+                expected.SerializeAsString());
+  }
+}
+
 TEST(ModelFileTest, KeepsASmallTensorWhateverElseItHolds) {
   ModelProto model = EmptyModel();
   TensorProto& tensor = *model.mutable_graph()->add_initializer();

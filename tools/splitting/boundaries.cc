@@ -1,5 +1,6 @@
 #include "tools/splitting/boundaries.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -48,6 +49,14 @@ bool LacksRank(const onnx::TypeProto& type) {
   return type.has_tensor_type() ? !type.tensor_type().has_shape()
                                 : type.has_sparse_tensor_type() &&
                                       !type.sparse_tensor_type().has_shape();
+}
+
+bool ShapesDiffer(const graph::Type& a, const graph::Type& b) {
+  const auto may_agree = [](const graph::Dim& x, const graph::Dim& y) {
+    return !x.is_fixed() || !y.is_fixed() || x.size == y.size;
+  };
+  return a.shape && b.shape &&
+         !std::ranges::equal(*a.shape, *b.shape, may_agree);
 }
 
 // The flag for `v`, with what is known filled in.
@@ -111,9 +120,7 @@ absl::Status CheckStatedTypes(const graph::OnnxModel& model,
   const Graph& graph = model.graph();
   std::vector<ValueId> stated;
   for (ValueId v = 0; v < graph.num_values(); ++v) {
-    const auto given = overrides.types.find(graph.value_name(v));
-    if (given != overrides.types.end() &&
-        given->second.dtype != DType::kUnknown &&
+    if (overrides.types.contains(graph.value_name(v)) &&
         graph.kind(v) != graph::ValueKind::kInput) {
       stated.push_back(v);
     }
@@ -121,13 +128,21 @@ absl::Status CheckStatedTypes(const graph::OnnxModel& model,
   if (stated.empty()) return absl::OkStatus();
   KERF_ASSIGN_OR_RETURN(const Graph inferred, model.InferFromInputsAlone());
   for (const ValueId v : stated) {
-    const DType actual = inferred.type(v).dtype, said = graph.type(v).dtype;
-    if (actual == DType::kUnknown || actual == said) continue;
-    return absl::InvalidArgumentError(absl::StrCat(
-        "--shape says that '", graph.value_name(v), "' is ", DTypeName(said),
-        ", but the model makes it ", DTypeName(actual),
-        ", and splitting converts nothing; use ",
-        ShapeFlag(inferred, v, "[DIMS]")));
+    const graph::Type &actual = inferred.type(v), &said = graph.type(v);
+    const bool retyped =
+        actual.dtype != DType::kUnknown && actual.dtype != said.dtype;
+    if (!retyped && !(graph.is_constant(v) && ShapesDiffer(actual, said))) {
+      continue;
+    }
+    const auto spell = [&](const graph::Type& type) {
+      return retyped ? std::string(DTypeName(type.dtype)) : ToString(type);
+    };
+    return absl::InvalidArgumentError(
+        absl::StrCat("--shape says that '", graph.value_name(v), "' is ",
+                     spell(said), ", but the model makes it ", spell(actual),
+                     ", and splitting converts nothing; ",
+                     retyped ? "use " + ShapeFlag(inferred, v, "[DIMS]")
+                             : "leave that flag out"));
   }
   return absl::OkStatus();
 }

@@ -18,7 +18,8 @@
 namespace kerf::split {
 
 // Fails if a --shape gives a value other than an input an element type that it
-// does not have. Nodes are never rewritten, so no runtime would load the stage.
+// does not have: nodes are never rewritten, so no runtime would load the stage.
+// So it does for a constant and another shape, which no runtime would check.
 absl::Status CheckStatedTypes(const graph::OnnxModel& model,
                               const graph::Overrides& overrides);
 

@@ -77,17 +77,31 @@ cc_library(
 )
 
 cc_library(
+    name = "value_names",
+    srcs = ["value_names.cc"],
+    hdrs = ["value_names.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        "@com_google_absl//absl/container:flat_hash_set",
+        "@com_google_absl//absl/functional:function_ref",
+        "@onnx",
+    ],
+)
+
+cc_library(
     name = "extract",
     srcs = ["extract.cc"],
     hdrs = ["extract.h"],
     deps = [
         ":part",
+        ":value_names",
         "//base:text",
         "//graph",
         "//graph:overrides",
         "//graph:topology",
         "//graph:type",
         "//graph/onnx:model",
+        "//graph/onnx:operator_id",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/strings",

@@ -16,7 +16,9 @@
 #include "google/protobuf/repeated_ptr_field.h"
 #include "graph/graph.h"
 #include "graph/onnx/model.h"
+#include "graph/onnx/operator_id.h"
 #include "graph/onnx/write/part.h"
+#include "graph/onnx/write/value_names.h"
 #include "graph/overrides.h"
 #include "graph/topology.h"
 #include "graph/type.h"
@@ -29,10 +31,6 @@ using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
 // Before this, every initializer must also be listed as an input.
 constexpr int64_t kIrWithPlainInitializers = 4;
-
-std::string_view CanonicalDomain(std::string_view domain) {
-  return domain == "ai.onnx" ? "" : domain;
-}
 
 // As the Graph spells it, so that a manifest and its stages agree.
 void Respell(std::string& name) {
@@ -47,6 +45,18 @@ const Graph* FindBody(const Graph* graph, NodeId node, bool is_function,
     if (is_function || body.name == attribute) return body.graph.get();
   }
   return nullptr;
+}
+
+// What a tensor and its axes stand for, such as an image and its channels.
+void CopyDenotations(const onnx::TypeProto& from, onnx::TypeProto& to) {
+  if (from.has_denotation()) to.set_denotation(from.denotation());
+  const auto& dims = from.tensor_type().shape().dim();
+  if (dims.size() != to.tensor_type().shape().dim_size()) return;
+  for (int i = 0; i < dims.size(); ++i) {
+    if (!dims[i].has_denotation()) continue;
+    to.mutable_tensor_type()->mutable_shape()->mutable_dim(i)->set_denotation(
+        dims[i].denotation());
+  }
 }
 
 // All of `model` but its code, weights and training graphs.
@@ -84,9 +94,11 @@ class Extractor::Job {
         source_(model_.file().model()),
         part_(part),
         out_(out),
-        top_(*out.mutable_graph()) {}
+        top_(*out.mutable_graph()),
+        inputs_(part.inputs.begin(), part.inputs.end()) {}
 
   void Run() {
+    FindUnsized();
     for (const ValueId v : part_.inputs) {
       Declare(v, *top_.add_input());
       Annotate(v);
@@ -95,6 +107,8 @@ class Extractor::Job {
     for (const ValueId v : part_.weights) AddWeight(v);
     for (const ValueId v : part_.literals) AddLiteral(v);
     AddNodes();
+    AddQuantizationParameters();
+    RenameShadowingOutputs(top_);
     AddFunctions();
     AddOpsets();
   }
@@ -105,10 +119,32 @@ class Extractor::Job {
     const Graph* body;
   };
 
+  // Inference read the elements of tiny constants. If one is now an input, the
+  // sizes that it found further on hold only for those elements.
+  void FindUnsized() {
+    absl::flat_hash_set<ValueId> freed;
+    for (const ValueId v : part_.inputs) {
+      if (graph_.literal(v) != nullptr) freed.insert(v);
+    }
+    if (freed.empty()) return;
+    for (const NodeId n : part_.nodes) {
+      if (std::ranges::any_of(graph_.reads(n), [&](ValueId v) {
+            return freed.contains(v) || unsized_.contains(v);
+          })) {
+        for (const ValueId v : graph_.outputs(n)) {
+          if (v != kNoValue && !inputs_.contains(v)) unsized_.insert(v);
+        }
+      }
+    }
+  }
+
   void Declare(ValueId v, onnx::ValueInfoProto& info) const {
     if (const auto* stored = extractor_.stored_[v].info) info = *stored;
     info.set_name(graph_.value_name(v));
     *info.mutable_type() = extractor_.DeclaredType(v);
+    if (!unsized_.contains(v) || !info.type().tensor_type().has_shape()) return;
+    auto& shape = *info.mutable_type()->mutable_tensor_type()->mutable_shape();
+    for (auto& dim : *shape.mutable_dim()) dim.clear_value();
   }
 
   void Annotate(ValueId v) {
@@ -156,17 +192,16 @@ class Extractor::Job {
   }
 
   void AddNodes() {
-    const absl::flat_hash_set<ValueId> inputs(part_.inputs.begin(),
-                                              part_.inputs.end());
     const absl::flat_hash_set<ValueId> outputs(part_.outputs.begin(),
                                                part_.outputs.end());
     for (const NodeId n : part_.nodes) {
       onnx::NodeProto& node = *top_.add_node() = model_.node(n);
+      RenameValues(node, Respell);
       Tidy(node, &graph_, n);
       for (int i = 0; i < node.output_size(); ++i) {
         const ValueId v = graph_.outputs(n)[i];
         if (v == kNoValue) continue;
-        if (inputs.contains(v)) {
+        if (inputs_.contains(v)) {
           // The node is here for another of its outputs.
           node.set_output(i, absl::StrCat(node.output(i), "/kerf_unused"));
           continue;
@@ -175,8 +210,28 @@ class Extractor::Job {
         // The runtime infers the rest, as it does for the whole model.
         const Stored& stored = extractor_.stored_[v];
         if ((stored.info != nullptr || stored.overridden) &&
-            graph_.type(v).dtype != DType::kUnknown && !outputs.contains(v)) {
+            graph_.type(v).dtype != DType::kUnknown && !outputs.contains(v) &&
+            !unsized_.contains(v)) {
           Declare(v, *top_.add_value_info());
+        }
+      }
+    }
+  }
+
+  // The weights that annotations name, which no node need read.
+  void AddQuantizationParameters() {
+    if (top_.quantization_annotation().empty()) return;
+    absl::flat_hash_set<ValueId> held = inputs_;
+    held.insert(part_.weights.begin(), part_.weights.end());
+    // Not by range, as a weight may bring an annotation of its own.
+    for (int i = 0; i < top_.quantization_annotation_size(); ++i) {
+      for (const onnx::StringStringEntryProto& parameter :
+           top_.quantization_annotation(i).quant_parameter_tensor_names()) {
+        const auto id = extractor_.ids_.find(parameter.value());
+        if (id != extractor_.ids_.end() &&
+            graph_.kind(id->second) == ValueKind::kWeight &&
+            held.insert(id->second).second) {
+          AddWeight(id->second);
         }
       }
     }
@@ -185,12 +240,9 @@ class Extractor::Job {
   // `graph`, unless it is null, is where the reader put `node`, as `n`.
   void Tidy(onnx::NodeProto& node, const Graph* graph, NodeId n) {
     if (graph != nullptr) node.set_name(graph->node_name(n));
-    std::ranges::for_each(*node.mutable_input(), Respell);
-    std::ranges::for_each(*node.mutable_output(), Respell);
-    const std::string_view domain = CanonicalDomain(node.domain());
+    const std::string_view domain = DomainOf(node.domain());
     domains_.emplace(domain);
-    const auto function = extractor_.functions_.find(
-        FunctionKey(domain, node.op_type(), node.overload()));
+    const auto function = extractor_.functions_.find(IdOf(node));
     if (function != extractor_.functions_.end() &&
         called_.insert(function->second).second) {
       calls_.push_back({function->second, FindBody(graph, n, true)});
@@ -208,13 +260,6 @@ class Extractor::Job {
 
   void Tidy(onnx::GraphProto& proto, const Graph* body) {
     if (proto.name().empty()) proto.set_name("graph");
-    for (auto* infos : {proto.mutable_input(), proto.mutable_output(),
-                        proto.mutable_value_info()}) {
-      for (onnx::ValueInfoProto& info : *infos) Respell(*info.mutable_name());
-    }
-    for (onnx::TensorProto& tensor : *proto.mutable_initializer()) {
-      Respell(*tensor.mutable_name());
-    }
     Tidy(*proto.mutable_node(), body);
   }
 
@@ -237,8 +282,11 @@ class Extractor::Job {
       calls_.pop_back();
       onnx::FunctionProto& function = in_file_order[call.function] =
           source_.functions(call.function);
-      std::ranges::for_each(*function.mutable_input(), Respell);
-      std::ranges::for_each(*function.mutable_output(), Respell);
+      RenameValues(function, Respell);
+      if (DomainOf(function.domain()).empty()) function.set_domain("");
+      for (onnx::OperatorSetIdProto& opset : *function.mutable_opset_import()) {
+        if (DomainOf(opset.domain()).empty()) opset.set_domain("");
+      }
       Tidy(*function.mutable_node(), call.body);
       for (onnx::AttributeProto& fallback :
            *function.mutable_attribute_proto()) {
@@ -250,15 +298,20 @@ class Extractor::Job {
     }
   }
 
-  // Runtimes expand other domains' operators into ai.onnx's, so that stays.
+  // Runtimes expand other domains' operators into ai.onnx's, so that stays. So
+  // does a second import of a domain, since they may differ on which counts.
   void AddOpsets() {
     domains_.emplace("");
     for (const onnx::OperatorSetIdProto& opset : source_.opset_import()) {
-      const std::string_view domain = CanonicalDomain(opset.domain());
-      if (domains_.erase(domain) == 0) continue;
+      const std::string_view domain = DomainOf(opset.domain());
+      if (!domains_.contains(domain)) continue;
       onnx::OperatorSetIdProto& kept = *out_.add_opset_import();
       kept.set_domain(domain);
-      kept.set_version(graph_.opset(domain));
+      kept.set_version(opset.version());
+    }
+    // ai.onnx may be left unsaid, but a model must import something.
+    if (out_.opset_import().empty()) {
+      *out_.mutable_opset_import() = source_.opset_import();
     }
   }
 
@@ -269,6 +322,8 @@ class Extractor::Job {
   const Part& part_;
   onnx::ModelProto& out_;
   onnx::GraphProto& top_;
+  const absl::flat_hash_set<ValueId> inputs_;
+  absl::flat_hash_set<ValueId> unsized_;
   absl::flat_hash_set<std::string> domains_;
   absl::flat_hash_set<int32_t> called_;
   std::vector<Call> calls_;  // Of functions yet to be copied.
@@ -279,17 +334,16 @@ Extractor::Extractor(const OnnxModel& model, const Overrides& overrides)
       shell_(Shell(model.file().model())),
       stored_(model.graph().num_values()) {
   const onnx::ModelProto& source = model.file().model();
-  absl::flat_hash_map<std::string_view, Stored*> by_name;
-  by_name.reserve(stored_.size());
+  ids_.reserve(stored_.size());
   for (ValueId v = 0; v < std::ssize(stored_); ++v) {
-    by_name[model.source_name(v)] = &stored_[v];
+    ids_[model.source_name(v)] = v;
     stored_[v].overridden =
         overrides.types.contains(model.graph().value_name(v));
   }
   Stored unknown;
   const auto at = [&](std::string_view name) -> Stored& {
-    const auto found = by_name.find(name);
-    return found == by_name.end() ? unknown : *found->second;
+    const auto found = ids_.find(name);
+    return found == ids_.end() ? unknown : stored_[found->second];
   };
   const onnx::GraphProto& graph = source.graph();
   for (const auto& dense : graph.initializer()) at(dense.name()).dense = &dense;
@@ -304,26 +358,25 @@ Extractor::Extractor(const OnnxModel& model, const Overrides& overrides)
     at(annotation.tensor_name()).quantization = &annotation;
   }
   for (int32_t i = 0; i < source.functions_size(); ++i) {
-    const onnx::FunctionProto& function = source.functions(i);
-    functions_.try_emplace(FunctionKey(CanonicalDomain(function.domain()),
-                                       function.name(), function.overload()),
-                           i);
+    functions_[IdOf(source.functions(i))] = i;
   }
 }
 
 onnx::TypeProto Extractor::DeclaredType(ValueId v) const {
   onnx::TypeProto type = model_.type(v);
   const Stored& stored = stored_[v];
-  if (!model_.graph().is_output(v) || stored.overridden ||
-      stored.info == nullptr ||
-      !stored.info->type().tensor_type().has_shape() ||
-      !type.has_tensor_type() || type.tensor_type().has_shape()) {
-    return type;
+  if (stored.info == nullptr) return type;
+  const onnx::TypeProto& said = stored.info->type();
+  if (model_.graph().is_output(v) && !stored.overridden &&
+      said.tensor_type().has_shape() && type.has_tensor_type() &&
+      !type.tensor_type().has_shape()) {
+    onnx::TensorShapeProto& shape =
+        *type.mutable_tensor_type()->mutable_shape();
+    shape = said.tensor_type().shape();
+    // These may be the sizes of the example that the model was traced with.
+    for (auto& dim : *shape.mutable_dim()) dim.clear_dim_value();
   }
-  onnx::TensorShapeProto& shape = *type.mutable_tensor_type()->mutable_shape();
-  shape = stored.info->type().tensor_type().shape();
-  // These may be the sizes of the example that the model was traced with.
-  for (auto& dim : *shape.mutable_dim()) dim.clear_dim_value();
+  CopyDenotations(said, type);
   return type;
 }
 

@@ -5,12 +5,12 @@
 
 #include <cstdint>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "graph/graph.h"
 #include "graph/onnx/model.h"
+#include "graph/onnx/operator_id.h"
 #include "graph/onnx/write/part.h"
 #include "graph/overrides.h"
 #include "onnx/onnx_pb.h"
@@ -29,8 +29,8 @@ class Extractor {
   // follows the part, not the model.
   void Extract(const Part& part, onnx::ModelProto& out) const;
 
-  // The type that a part declares for `v`: the inferred one, except that an
-  // output of the model has at least the rank that the file gives it.
+  // The type that a part declares for `v`: the inferred one, with the file's
+  // denotations. An output of the model has at least the file's rank.
   onnx::TypeProto DeclaredType(ValueId v) const;
 
  private:
@@ -44,14 +44,12 @@ class Extractor {
     const onnx::TensorAnnotation* quantization = nullptr;
     bool overridden = false;
   };
-  // Domain, name and overload.
-  using FunctionKey =
-      std::tuple<std::string_view, std::string_view, std::string_view>;
 
   const OnnxModel& model_;
   onnx::ModelProto shell_;  // What every part starts from.
   std::vector<Stored> stored_;
-  absl::flat_hash_map<FunctionKey, int32_t> functions_;
+  absl::flat_hash_map<std::string_view, ValueId> ids_;  // By source name.
+  absl::flat_hash_map<OperatorId, int32_t> functions_;
 };
 
 }  // namespace kerf::graph

@@ -17,6 +17,7 @@ kerf_py_test(
         "files_test.py",
         "models_test.py",
         "random_test.py",
+        "standard_test.py",
         "verify_test.py",
     ],
     data = [
