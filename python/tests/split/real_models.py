@@ -45,11 +45,14 @@ def fault(path):
 fault_of_model = functools.cache(fault)
 
 
-def check(model, backend, dims):
-    """Returns the number of stages, or raises."""
+def check(model, backend, dims, passed):
+    """Returns the number of stages, or raises. Cuts in `passed` are not run again."""
     with tempfile.TemporaryDirectory(dir=harness.cache_folder("split")) as out:
         flags = [f"--backend={backend}", *dims, f"--out={out}", "--format=json"]
         stages = json.loads(run_tool("split", model, *flags))["stages"]
+        cuts = [stage | {"backend": ""} for stage in stages]
+        if cuts in passed:
+            return len(stages)
         for stage in stages:
             found = fault(Path(out, stage["file"]))
             if found and found != fault_of_model(model):
@@ -58,6 +61,7 @@ def check(model, backend, dims):
         verdict = kerf.onnx.verify(model, out)
     if not verdict or verdict.warnings:
         raise KerfError(str(verdict))
+    passed.append(cuts)
     return len(stages)
 
 
@@ -66,9 +70,10 @@ def main():
     for name in sys.argv[1:] or MODELS:
         for dims in ([], MODELS[name]):
             rows.append([f"{name}, bound" if dims else name])
+            passed = []
             for backend in names:
                 try:
-                    rows[-1].append(check(models.path(name), backend, dims))
+                    rows[-1].append(check(models.path(name), backend, dims, passed))
                 except Exception as error:
                     print(name, backend, *dims, error, file=sys.stderr, flush=True)
                     rows[-1].append("FAILED")
