@@ -24,7 +24,7 @@ constexpr char kSmi[] = "nvidia-smi";
 constexpr char kListing[] = "nvidia-smi -L";
 constexpr char kQuery[] = "nvidia-smi --query-gpu";
 // The banner says "KMD" from driver 610 on.
-constexpr char kDriverInBanner[] = R"((?:Driver|KMD) Version: *(\d[\d.]*))";
+constexpr char kDriverInBanner[] = R"((?:Driver|KMD) Version: *(\d\S*))";
 
 std::string SmiProgram(const Host& host) {
   if (host.platform().os != Os::kWindows) return kSmi;
