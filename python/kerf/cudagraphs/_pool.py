@@ -1,5 +1,6 @@
 """All that the back end asks of torch.cuda, and what its graphs share."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from typing import Any
 import torch
 
 _log = logging.getLogger("kerf.cudagraphs")
+_capture_lock = threading.Lock()
 
 
 @dataclass
@@ -25,6 +27,26 @@ class Counters:
 
 def is_gpu(device: torch.device) -> bool:
     return bool(device.type == "cuda")
+
+
+@contextmanager
+def _ready_to_capture() -> Iterator[None]:
+    """Keeps what would spoil a capture, or its replays, away from it."""
+    # Waiting for a device, or freeing its memory, breaks another thread's capture.
+    with _capture_lock:
+        torch.cuda.synchronize()
+        # A graph keeps the address of cuBLAS's workspace, which torch frees along
+        # with any other graph of the stream. A new one comes from the graph's pool.
+        torch._C._cuda_clearCublasWorkspaces()
+        torch.cuda.empty_cache()  # A capture that runs short cannot do this.
+        collecting = gc.isenabled()
+        gc.disable()  # Destroying an old graph during a capture breaks it.
+        try:
+            yield
+        finally:
+            if collecting:
+                gc.enable()
+            torch._C._cuda_clearCublasWorkspaces()
 
 
 class Pool:
@@ -65,10 +87,9 @@ class Pool:
 
     def capture(self, run: Callable[[], Any]) -> tuple[Any, Any]:
         """Returns the graph, and what `run` returned. Raises the first error."""
-        torch.cuda.synchronize()
         graph = torch.cuda.CUDAGraph()
         try:
-            with torch.cuda.stream(self._side):
+            with _ready_to_capture(), torch.cuda.stream(self._side):
                 graph.capture_begin(
                     pool=self._handle, capture_error_mode="thread_local"
                 )

@@ -103,7 +103,8 @@ class _Call:
                 self.graphs.pieces[name] = _Captured(piece, args, self)
                 counters.captures += 1
             except RuntimeError as error:
-                torch.cuda.synchronize()  # Raises if the device is lost for good.
+                # This raises if the device is lost for good.
+                torch.cuda.current_stream().synchronize()
                 self.graphs.pieces[name] = self.shared.note_failure(error)
         captured = self.graphs.pieces[name]
         if isinstance(captured, str):

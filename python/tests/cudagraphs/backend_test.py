@@ -1,5 +1,6 @@
 import copy
 import gc
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from torch import nn
 from kerf import KerfError
 from kerf.cudagraphs import Backend, WithOptionalCudaGraphs, cuda_graphs_disabled
 from kerf.cudagraphs import backend as default_backend
+from kerf.cudagraphs._pool import Pool
 from tests.cudagraphs.stand_in import Gpu, Stream
 
 equal = lambda a, b: torch.testing.assert_close(a, b, rtol=0, atol=0)  # noqa: E731
@@ -89,6 +91,46 @@ def test_each_shape_has_graphs_of_its_own_within_a_bound(gpu):
     assert len(backend.plans) == 1
     assert (backend.counters.captures, backend.counters.replays) == (8, 12)
     assert len(gpu.graphs) == 4
+
+
+@torch.no_grad()
+def test_a_graph_outlives_the_workspace_that_an_evicted_one_frees(gpu):
+    model, backend = Masked(), Backend(max_shapes=2)
+    compiled = torch.compile(model, backend=backend, dynamic=True)
+    for rows in (8, 8, 5, 5, 3, 5, 3):
+        x = torch.randn(rows, 4)
+        equal(compiled(x), model(x))
+    assert backend.counters.replays == 8
+    assert not gpu.cached, "a capture cannot take memory back from the cache"
+
+
+def test_a_capture_collects_no_garbage(gpu):
+    def litter():
+        return [[] for _ in range(100_000)]
+
+    pool = Pool(torch.device("cpu"))
+    gc.collect()
+    cycle = [gpu.new_graph()]
+    cycle.append(cycle)
+    held = [cycle]
+    del cycle
+    pool.capture(lambda: (held.clear(), litter()))
+    assert not gpu.destroyed_in_capture
+    assert gc.isenabled()
+
+
+def test_threads_capture_in_turn(gpu):
+    first, second = Pool(torch.device("cpu")), Pool(torch.device("cpu"))
+    with ThreadPoolExecutor(1) as thread:
+
+        def start_another():
+            other = thread.submit(second.capture, list)
+            wait([other], timeout=0.1)  # Its chance to barge in.
+            return other
+
+        _, other = first.capture(start_another)
+        other.result()
+    assert gpu.captures == 2
 
 
 def test_views_and_writes_keep_their_meaning(gpu):
@@ -180,7 +222,7 @@ def test_the_switches_reach_a_compiled_submodule_and_free_its_graphs(gpu):
     equal(model(x), inner(x))
     assert backend.counters.replays == 2
 
-    with gpu.stream(Stream()):
+    with gpu.stream(Stream(gpu)):
         model(x)
         assert gpu.current.waited_for == [gpu.default]
 
