@@ -51,8 +51,7 @@ constexpr std::string_view kAtenEffects[] = {"__i",
                                              "rrelu",
                                              "setitem",
                                              "sym_constrain_range",
-                                             "uniform",
-                                             "with_effects"};
+                                             "uniform"};
 // Arguments that, unless zero, make an operator draw or update statistics.
 constexpr std::string_view kAtenTrainingArguments[] = {"dropout_p", "train",
                                                        "training"};
@@ -90,6 +89,11 @@ bool IsPureAten(const Graph& graph, NodeId node) {
   if (!StartsWithAny(name, kAtenPureSpaces)) return false;
   const std::string_view packet = WithoutOverload(name);
   const std::string_view bare = packet.substr(packet.find('.') + 1);
+  // With no body it runs code that the graph does not show.
+  if (name.starts_with("higher_order.") && graph.bodies(node).empty() &&
+      bare != "out_dtype") {
+    return false;
+  }
   const bool in_place = bare.ends_with('_') && !bare.starts_with("__") &&
                         name.find("operator.") == std::string::npos;
   if (in_place || name.ends_with(".out") || name.ends_with("_out") ||

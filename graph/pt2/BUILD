@@ -60,15 +60,41 @@ kerf_cc_test(
 )
 
 cc_library(
+    name = "json",
+    hdrs = ["json.h"],
+    deps = [
+        "@com_google_absl//absl/strings",
+        "@simdjson",
+    ],
+)
+
+cc_library(
+    name = "payloads",
+    srcs = ["payloads.cc"],
+    hdrs = ["payloads.h"],
+    deps = [
+        ":json",
+        ":zip",
+        "//base:status_macros",
+        "//base:text",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@simdjson",
+    ],
+)
+
+cc_library(
     name = "program",
     srcs = [
         "function_parser.cc",
         "function_parser.h",
-        "json.h",
         "program.cc",
     ],
     hdrs = ["program.h"],
     deps = [
+        ":json",
+        ":payloads",
         ":symbols",
         "//base:status_macros",
         "//base:text",
@@ -76,7 +102,6 @@ cc_library(
         "//graph:overrides",
         "//graph:type",
         "@com_google_absl//absl/container:flat_hash_map",
-        "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -107,6 +132,7 @@ cc_library(
         ":program",
         "//graph",
         "//graph:topology",
+        "//graph:type",
         "@com_google_absl//absl/container:flat_hash_map",
     ],
 )
@@ -122,6 +148,7 @@ cc_library(
     deps = [
         ":archive",
         ":effects",
+        ":payloads",
         ":program",
         "//base:status_macros",
         "//base:text",

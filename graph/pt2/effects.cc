@@ -12,6 +12,7 @@
 #include "graph/pt2/operators.h"
 #include "graph/pt2/program.h"
 #include "graph/topology.h"
+#include "graph/type.h"
 
 namespace kerf::graph::pt2 {
 namespace {
@@ -64,8 +65,19 @@ void AddBody(const Call& call, const Function& body, const Effects& inner,
   }
 }
 
+// Arithmetic on sizes is the same in every mode.
+bool DependsOnMode(const Function& function, const std::vector<ValueId>& reads,
+                   const Call& call) {
+  const auto is_tensor = [&](ValueId v) {
+    return v != kNoValue && function.values[v].type.kind != Type::Kind::kScalar;
+  };
+  return std::ranges::any_of(call.outputs, is_tensor) ||
+         (!call.op.starts_with("aten.sym_") &&
+          std::ranges::any_of(reads, is_tensor));
+}
+
 // A read follows the last write to its memory, and a write follows that and
-// every read since.
+// every read since. A mode is such a memory, which a switch writes.
 void Order(const Function& function, const std::vector<Behaviour>& behaviours,
            Effects& effects) {
   struct History {
@@ -77,11 +89,13 @@ void Order(const Function& function, const std::vector<Behaviour>& behaviours,
   // The latest call that is known to follow each one.
   std::vector<int32_t> followed_by(function.calls.size(), kNoNode);
   int32_t last_sequenced = kNoNode;
+  History mode;
+  const bool has_modes = std::ranges::any_of(behaviours, &Behaviour::switches);
   for (int32_t n = 0; std::cmp_less(n, function.calls.size()); ++n) {
     const Call& call = function.calls[n];
     const Behaviour& behaviour = behaviours[n];
     const std::vector<ValueId> reads =
-        IsAssertion(call) ? std::vector<ValueId>() : Reads(call);
+        ChecksNoElements(call) ? std::vector<ValueId>() : Reads(call);
     for (const ValueId v : reads) {
       if (producer[v] != kNoNode) followed_by[producer[v]] = n;
     }
@@ -91,16 +105,23 @@ void Order(const Function& function, const std::vector<Behaviour>& behaviours,
       followed_by[earlier] = n;
       effects.after.items.push_back(earlier);
     };
-    for (const ValueId v : reads) {
-      if (!effects.written[v]) continue;
-      History& history = histories[effects.memory[v]];
+    const auto read = [&](History& history) {
       follow(history.last_write);
       history.reads.push_back(n);
-    }
-    for (const ValueId v : behaviour.writes) {
-      History& history = histories[effects.memory[v]];
+    };
+    const auto write = [&](History& history) {
       std::ranges::for_each(history.reads, follow);
       history = {.last_write = n};
+    };
+    for (const ValueId v : reads) {
+      if (effects.written[v]) read(histories[effects.memory[v]]);
+    }
+    for (const ValueId v : behaviour.writes)
+      write(histories[effects.memory[v]]);
+    if (behaviour.switches) {
+      write(mode);
+    } else if (has_modes && DependsOnMode(function, reads, call)) {
+      read(mode);
     }
     if (behaviour.sequenced) follow(std::exchange(last_sequenced, n));
     effects.after.EndRow();
@@ -134,6 +155,11 @@ Effects FindEffects(const Function& function, bool decomposed) {
   std::vector<ValueId>& memory = effects.memory;
   memory.resize(function.values.size());
   std::iota(memory.begin(), memory.end(), 0);
+  const auto join = [&](std::pair<ValueId, ValueId> pair) {
+    const ValueId root = Root(memory, pair.second);
+    memory[Root(memory, pair.first)] = root;
+  };
+  std::ranges::for_each(function.shared, join);
   std::vector<Behaviour> behaviours;
   behaviours.reserve(function.calls.size());
   for (const Call& call : function.calls) {
@@ -144,10 +170,7 @@ Effects FindEffects(const Function& function, bool decomposed) {
       AddBody(call, body, effects.bodies.items.back(), behaviour);
     }
     effects.bodies.EndRow();
-    for (const auto& [a, b] : behaviour.aliases) {
-      const ValueId root = Root(memory, b);
-      memory[Root(memory, a)] = root;
-    }
+    std::ranges::for_each(behaviour.aliases, join);
   }
   effects.written.resize(memory.size());
   for (const Behaviour& behaviour : behaviours) {

@@ -1,4 +1,4 @@
-// The order that a program's writes and random draws impose on its calls.
+// The order that a program's writes, draws and modes impose on its calls.
 
 #ifndef KERF_GRAPH_PT2_EFFECTS_H_
 #define KERF_GRAPH_PT2_EFFECTS_H_
@@ -13,7 +13,7 @@
 namespace kerf::graph::pt2 {
 
 // Any order of a function's calls that respects its data edges and `after`
-// gives the same numbers, provided that its inputs do not share memory.
+// gives the same numbers, provided that only its `shared` inputs share memory.
 struct Effects {
   // By call: earlier calls that must run first, less those that feed it.
   Rows<int32_t> after;
@@ -28,7 +28,8 @@ struct Effects {
   Rows<Effects> bodies;
 };
 
-// Takes nearly linear time, and makes at most two edges for each operand.
+// Takes nearly linear time, and makes at most two edges for each operand and
+// three for each call.
 Effects FindEffects(const Function& function, bool decomposed);
 
 // The operand of `call` that each input of `body` stands for: torch passes them

@@ -190,7 +190,12 @@ class FunctionParser {
   // graphs go to `call`. With a call, settled SymInts become numbers.
   void Gather(const Json& choice, Elements& out, Call* call) {
     const std::string_view kind = choice.name();
-    if (kind == "as_tensor" || kind == "as_custom_obj") {
+    if (kind == "as_custom_obj" && call != nullptr &&
+        !ids_.contains(choice["name"].String())) {
+      // An object that the model spells out in the call is no value.
+      out.opaque = true;
+      out.places.push_back(kNoValue);
+    } else if (kind == "as_tensor" || kind == "as_custom_obj") {
       out.places.push_back(Id(choice["name"].String()));
     } else if (kind == "as_name") {
       const ValueId id = Id(choice.String());
@@ -248,8 +253,11 @@ class FunctionParser {
       }
       return true;
     };
-    if (kind == "as_none" ||
-        each("as_int", [&](const Json& j) { out.ints.push_back(j.Int()); }) ||
+    const auto add_int = [&](const Json& j) {
+      out.opaque |= j.is_past_int64();
+      out.ints.push_back(j.is_past_int64() ? 0 : j.Int());
+    };
+    if (kind == "as_none" || each("as_int", add_int) ||
         each("as_bool", [&](const Json& j) { out.ints.push_back(j.Bool()); }) ||
         each("as_float",
              [&](const Json& j) { out.floats.push_back(Float(j)); }) ||
@@ -289,8 +297,10 @@ class FunctionParser {
     if (argument.name.empty()) {
       argument.name = absl::StrCat("arg", call.arguments.size());
     }
+    // Early versions of the schema do not say how an argument is passed.
     const Json passed = json["kind"];
-    argument.keyword = passed.present() && passed.Int() == kKeywordArgument;
+    argument.keyword = passed.present() ? passed.Int() == kKeywordArgument
+                                        : argument.name == "out";
     const Json choice = json["arg"].Choice();
     Elements elements;
     Gather(choice, elements, &call);

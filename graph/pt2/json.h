@@ -30,6 +30,10 @@ class Json {
   // False for null and for a missing field.
   bool present() const { return element_ && !element_->is_null(); }
   bool is_string() const { return element_ && element_->is_string(); }
+  // A whole number that only a uint64 holds.
+  bool is_past_int64() const {
+    return element_ && element_->type() == simdjson::dom::element_type::UINT64;
+  }
 
   // A missing field is a mistake only once it is read. Linear in the fields.
   Json operator[](std::string_view key) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "graph/graph.h"
 #include "graph/op_traits.h"
@@ -30,24 +31,30 @@ enum Trait : uint8_t {
 // Names less the "aten." or "prims.", and less the "_" of an in-place form.
 constexpr std::pair<Trait, std::string_view> kTraits[] = {
     {kViewsFirst,
-     "_autocast_to_full_precision _autocast_to_reduced_precision _conj "
+     "_add_batch_dim _autocast_to_full_precision "
+     "_autocast_to_reduced_precision _cast_Byte _cast_Char _cast_Double "
+     "_cast_Float _cast_Half _cast_Int _cast_Long _cast_Short _coalesce _conj "
      "_fw_primal _indices _make_dual _neg_view _nested_get_values "
-     "_nested_view_from_buffer _nested_view_from_jagged _reshape_alias "
-     "_sparse_broadcast_to _unpack_dual _unsafe_view _values adjoint alias "
-     "alpha_dropout as_strided atleast_1d atleast_2d atleast_3d "
-     "broadcast_in_dim broadcast_tensors broadcast_to cartesian_prod "
-     "ccol_indices chunk coalesce col_indices collapse_view conj conj_physical "
-     "contiguous crow_indices data detach diagonal dropout dsplit expand "
-     "expand_as feature_alpha_dropout feature_dropout flatten hsplit imag "
-     "indices lift lift_fresh linalg_diagonal mH mT matrix_H meshgrid moveaxis "
-     "movedim narrow numpy_T permute pin_memory positive ravel real reshape "
-     "reshape_as resolve_conj resolve_neg row_indices select slice "
-     "slice_inverse split split_dim split_with_sizes squeeze sum_to_size "
-     "swapaxes swapdims t tensor_split to to_dense transpose type_as unbind "
-     "unflatten unfold unsafe_chunk unsafe_split unsafe_split_with_sizes "
-     "unsqueeze values view view_as view_as_complex view_as_real view_of "
-     "view_of_dtype vsplit"},
-    {kViewsAny, "einsum set set_data"},
+     "_nested_view_from_buffer _nested_view_from_jagged _remove_batch_dim "
+     "_reshape_alias _saturate_weight_to_fp16 _sparse_broadcast_to _to_cpu "
+     "_unpack_dual _unsafe_view _values adjoint alias alpha_dropout "
+     "as_strided atleast_1d atleast_2d atleast_3d broadcast_in_dim "
+     "broadcast_tensors broadcast_to cartesian_prod ccol_indices chunk "
+     "coalesce col_indices collapse_view conj conj_physical contiguous "
+     "crow_indices data dequantize detach diagonal dropout dsplit expand "
+     "expand_as feature_alpha_dropout feature_dropout flatten "
+     "flatten_dense_tensors hsplit imag indices lift lift_fresh "
+     "linalg_diagonal mH mT matrix_H meshgrid moveaxis movedim narrow numpy_T "
+     "permute pin_memory positive ravel real reshape reshape_as resolve_conj "
+     "resolve_neg row_indices select slice slice_inverse split split_dim "
+     "split_with_sizes squeeze sum_to_size swapaxes swapdims t tensor_split "
+     "to to_dense to_sparse transpose type_as unbind unflatten "
+     "unflatten_dense_tensors unfold unsafe_chunk unsafe_split "
+     "unsafe_split_with_sizes unsqueeze values view view_as view_as_complex "
+     "view_as_real view_of view_of_dtype vsplit"},
+    {kViewsAny,
+     "_sparse_coo_tensor_unsafe _sparse_coo_tensor_with_dims_and_tensors "
+     "einsum set set_data sparse_coo_tensor"},
     {kDraws,
      "_cudnn_attention_backward _cudnn_attention_forward "
      "_cudnn_init_dropout_state _cudnn_rnn _efficient_attention_forward "
@@ -70,14 +77,19 @@ constexpr std::pair<Trait, std::string_view> kTraits[] = {
      "_amp_foreach_non_finite_check_and_unscale _amp_update_scale "
      "_cummax_helper _cummin_helper "
      "_flash_attention_forward_no_dropout_inplace "
-     "_fused_adagrad _fused_adam _fused_adamw _fused_sgd copy_to "
-     "rrelu_with_noise set_data"},
+     "_fused_adagrad _fused_adam _fused_adamw _fused_sgd "
+     "_saturate_weight_to_fp16 copy_to rrelu_with_noise set_data"},
 };
 
 // Libraries whose operators only compute, unless they are named as in place.
 constexpr std::string_view kKnownSpaces[] = {
-    "aten",       "higher_order",         "math",    "operator",   "prims",
-    "pt2e_quant", "quantized_decomposed", "torchao", "torchvision"};
+    "aten",    "math",       "operator",
+    "prims",   "pt2e_quant", "quantized_decomposed",
+    "torchao", "torchvision"};
+// These write nothing, whatever operator they are given to run.
+constexpr std::string_view kFunctionalWrappers[] = {
+    "auto_functionalized", "auto_functionalized_v2", "out_dtype",
+    "with_effects"};
 constexpr std::string_view kStatistics[] = {"running_max", "running_mean",
                                             "running_min", "running_var",
                                             "scale",       "zero_point"};
@@ -150,18 +162,27 @@ std::vector<ValueId> Operands(const Function& function, const Call& call,
   return operands;
 }
 
+// The sources and the outputs may all be one memory.
+void AliasAll(const Call& call, const std::vector<ValueId>& sources,
+              Behaviour& behaviour) {
+  if (sources.empty()) return;
+  for (const std::vector<ValueId>* values : {&sources, &call.outputs}) {
+    for (const ValueId v : *values) {
+      if (v != kNoValue) behaviour.aliases.emplace_back(v, sources[0]);
+    }
+  }
+}
+
 // Pairs each output with its own source if they are as many; else with all.
 void Alias(const Call& call, const std::vector<ValueId>& sources,
            Behaviour& behaviour) {
-  if (sources.empty()) return;
-  const bool paired = sources.size() == call.outputs.size();
-  for (size_t i = 0; i < call.outputs.size(); ++i) {
-    if (call.outputs[i] == kNoValue) continue;
-    behaviour.aliases.emplace_back(call.outputs[i], sources[paired ? i : 0]);
+  if (sources.size() != call.outputs.size()) {
+    if (!call.outputs.empty()) AliasAll(call, sources, behaviour);
+    return;
   }
-  for (size_t i = 1; !paired && !call.outputs.empty() && i < sources.size();
-       ++i) {
-    behaviour.aliases.emplace_back(sources[0], sources[i]);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (call.outputs[i] == kNoValue) continue;
+    behaviour.aliases.emplace_back(call.outputs[i], sources[i]);
   }
 }
 
@@ -173,11 +194,21 @@ bool Converts(const Function& function, const Call& call, ValueId input) {
   return from.dtype != to.dtype || from.device != to.device;
 }
 
-}  // namespace
-
 bool IsAssertion(const Call& call) {
   return call.op.starts_with("aten._assert") ||
          call.op.starts_with("aten.sym_constrain_range");
+}
+
+bool ReturnsATensor(const Function& function, const Call& call) {
+  return std::ranges::any_of(call.outputs, [&](ValueId v) {
+    return v != kNoValue && function.values[v].type.kind != Type::Kind::kScalar;
+  });
+}
+
+}  // namespace
+
+bool ChecksNoElements(const Call& call) {
+  return IsAssertion(call) && !call.op.starts_with("aten._assert_async");
 }
 
 Behaviour BehaviourOf(const Function& function, const Call& call,
@@ -222,10 +253,7 @@ Behaviour BehaviourOf(const Function& function, const Call& call,
   if ((traits & kViewsAny) != 0) {
     const std::vector<ValueId> all = operands(any);
     // An einsum of several tensors always computes.
-    for (size_t i = 1; name != "einsum" && i < all.size(); ++i) {
-      behaviour.aliases.emplace_back(all[0], all[i]);
-    }
-    if (all.size() == 1) Alias(call, all, behaviour);
+    if (name != "einsum" || all.size() == 1) AliasAll(call, all, behaviour);
   }
   if (!overload.empty() && overload != ".default") {
     const std::vector<ValueId> out = operands([&](const Argument& a) {
@@ -241,18 +269,28 @@ Behaviour BehaviourOf(const Function& function, const Call& call,
   if ((traits & kWritesAll) != 0) write(operands(any));
   behaviour.sequenced = Draws(call, name, traits);
 
-  // A call that returns nothing is there for its effect.
+  const bool higher_order = space == "higher_order";
+  const bool unknown = higher_order ? !Has(kFunctionalWrappers, name)
+                                    : !Has(kKnownSpaces, space);
+  // Export keeps the Python functions that enter and leave a mode.
+  behaviour.switches = space == "torch" && !ReturnsATensor(function, call);
+  // Ranks must make their collectives in one order.
+  behaviour.sequenced |= behaviour.switches || (unknown && higher_order) ||
+                         absl::StrContains(space, "c10d");
+
   const bool returns = std::ranges::any_of(
       call.outputs, [](ValueId v) { return v != kNoValue; });
-  const bool unknown = !Has(kKnownSpaces, space) || name == "call_torchbind";
-  if (unknown ? !returns || !decomposed
-              : !returns && behaviour.writes.empty()) {
-    behaviour.sequenced |= !returns;
-    for (const ValueId v : operands(any)) {
-      if (returns && function.values[v].role == Value::Role::kParameter)
-        continue;
-      behaviour.writes.push_back(v);
-    }
+  if (!returns && (unknown || behaviour.writes.empty())) {
+    // It is there for its effect.
+    behaviour.sequenced = true;
+    write(operands(any));
+  } else if (unknown && !decomposed) {
+    std::vector<ValueId> exposed = operands(any);
+    std::erase_if(exposed, [&](ValueId v) {
+      return function.values[v].role == Value::Role::kParameter;
+    });
+    write(exposed);
+    if (ReturnsATensor(function, call)) AliasAll(call, exposed, behaviour);
   }
   return behaviour;
 }

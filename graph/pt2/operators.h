@@ -20,15 +20,18 @@ struct Behaviour {
   // It draws random numbers or acts on the world, so it keeps its place among
   // all calls that do.
   bool sequenced = false;
+  // It changes how later calls behave, as entering a vmap does, so nothing may
+  // cross it. Such a call is sequenced too.
+  bool switches = false;
 };
 
 // Bodies are not looked at. In a program that is not `decomposed`, a custom
-// operator may write to anything but a parameter.
+// operator may write to, or return a view of, anything but a parameter.
 Behaviour BehaviourOf(const Function& function, const Call& call,
                       bool decomposed);
 
-// Only checks something, and so needs no ordering edges.
-bool IsAssertion(const Call& call);
+// Only checks numbers or a tensor's type, and so needs no ordering edges.
+bool ChecksNoElements(const Call& call);
 
 }  // namespace kerf::graph::pt2
 

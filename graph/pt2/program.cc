@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "base/text.h"
@@ -20,6 +20,7 @@
 #include "graph/overrides.h"
 #include "graph/pt2/function_parser.h"
 #include "graph/pt2/json.h"
+#include "graph/pt2/payloads.h"
 #include "graph/pt2/symbols.h"
 #include "graph/type.h"
 
@@ -91,34 +92,80 @@ void WarnOfRanges(const Json& ranges, const Symbols::Bindings& bindings,
   });
 }
 
-void AssignRoles(const Json& signature, Function& main) {
-  absl::flat_hash_set<std::string_view> written;
-  signature["output_specs"].ForEachItem([&](const Json& json) {
-    const Json spec = json.Choice();
-    if (spec.name() == "buffer_mutation") {
-      written.insert(spec["buffer_name"].String());
-    } else if (spec.name() == "parameter_mutation") {
-      written.insert(spec["parameter_name"].String());
-    }
-  });
-  absl::flat_hash_map<std::string_view, Value::Role> roles;
-  signature["input_specs"].ForEachItem([&](const Json& json) {
+// The inputs that hold the module's state, by the state's name.
+using State = absl::flat_hash_map<std::string_view, ValueId>;
+
+State AssignRoles(const Json& input_specs, Function& main) {
+  absl::flat_hash_map<std::string_view, ValueId> inputs;
+  for (const ValueId v : main.inputs) {
+    if (v != kNoValue) inputs[main.values[v].name] = v;
+  }
+  State state;
+  input_specs.ForEachItem([&](const Json& json) {
     const Json spec = json.Choice();
     const std::string_view kind = spec.name();
-    if ((kind == "parameter" || kind == "buffer" ||
-         kind == "tensor_constant") &&
-        !written.contains(spec[absl::StrCat(kind, "_name")].String())) {
-      roles[spec["arg"]["name"].String()] =
-          kind == "parameter" ? Value::Role::kParameter : Value::Role::kBuffer;
+    if (kind != "parameter" && kind != "buffer" && kind != "tensor_constant") {
+      return;
     }
+    const auto input = inputs.find(spec["arg"]["name"].String());
+    if (input == inputs.end()) return;
+    const std::string field = absl::StrCat(kind, "_name");
+    state[spec[field].String()] = input->second;
+    main.values[input->second].role =
+        kind == "parameter" ? Value::Role::kParameter : Value::Role::kBuffer;
   });
-  for (const ValueId input : main.inputs) {
-    if (input == kNoValue) continue;
-    Value& value = main.values[input];
-    if (const auto role = roles.find(value.name); role != roles.end()) {
-      value.role = role->second;
+  return state;
+}
+
+// Takes the role from state whose new contents the program returns.
+void DemoteUpdated(const Json& output_specs, const State& state,
+                   Function& main) {
+  output_specs.ForEachItem([&](const Json& json) {
+    const Json spec = json.Choice();
+    const bool is_buffer = spec.name() == "buffer_mutation";
+    if (!is_buffer && spec.name() != "parameter_mutation") return;
+    const auto updated =
+        state.find(spec[is_buffer ? "buffer_name" : "parameter_name"].String());
+    if (updated == state.end()) return;
+    main.values[updated->second].role = Value::Role::kOther;
+  });
+}
+
+// An update of one tensor in a storage is an update of all.
+void LinkShared(const SharedState& shared, const State& state, Function& main) {
+  for (const std::vector<std::string>& names : shared) {
+    std::vector<ValueId> values;
+    bool updated = false;
+    for (const std::string& name : names) {
+      const auto found = state.find(name);
+      if (found == state.end()) continue;
+      values.push_back(found->second);
+      updated |= main.values[found->second].role == Value::Role::kOther;
+    }
+    for (const ValueId v : values) {
+      main.shared.emplace_back(values[0], v);
+      if (updated) main.values[v].role = Value::Role::kOther;
     }
   }
+}
+
+// Before 2.7, torch wrote Infinity and NaN bare, which JSON does not allow.
+std::string QuoteNonFinite(std::string_view json) {
+  std::string quoted;
+  bool in_string = false;
+  while (!json.empty()) {
+    size_t size = json[0] == '\\' ? 2 : 1;
+    in_string ^= json[0] == '"';
+    std::string_view quote;
+    for (const std::string_view word : {"Infinity", "-Infinity", "NaN"}) {
+      if (in_string || !json.starts_with(word)) continue;
+      size = word.size();
+      quote = "\"";
+    }
+    quoted.append(quote).append(json.substr(0, size)).append(quote);
+    json.remove_prefix(std::min(size, json.size()));
+  }
+  return quoted;
 }
 
 }  // namespace
@@ -129,10 +176,16 @@ const Argument* Call::Find(std::string_view argument) const {
 }
 
 absl::StatusOr<Program> ParseProgram(const std::string& json,
-                                     const Overrides& overrides) {
+                                     const Overrides& overrides,
+                                     const SharedState& shared) {
   simdjson::dom::parser parser;
   simdjson::dom::element document;
-  if (const auto error = parser.parse(json).get(document)) {
+  simdjson::error_code error = parser.parse(json).get(document);
+  if (error != simdjson::SUCCESS && error != simdjson::MEMALLOC &&
+      (absl::StrContains(json, "Infinity") || absl::StrContains(json, "NaN"))) {
+    error = parser.parse(QuoteNonFinite(json)).get(document);
+  }
+  if (error != simdjson::SUCCESS) {
     if (error == simdjson::MEMALLOC) {
       return absl::ResourceExhaustedError(absl::StrCat(
           "there is too little memory to parse an exported program of ",
@@ -149,7 +202,10 @@ absl::StatusOr<Program> ParseProgram(const std::string& json,
   const Symbols::Bindings bindings = Bind(module["graph"], overrides);
   Symbols symbols(bindings);
   Program program{.main = ParseFunction(module["graph"], symbols)};
-  AssignRoles(module["signature"], program.main);
+  const Json signature = module["signature"];
+  const State state = AssignRoles(signature["input_specs"], program.main);
+  DemoteUpdated(signature["output_specs"], state, program.main);
+  LinkShared(shared, state, program.main);
   WarnOfRanges(root["range_constraints"], bindings, program.warnings);
   if (const Json verifiers = root["verifiers"]; verifiers.present()) {
     verifiers.ForEachItem([&](const Json& dialect) {

@@ -9,11 +9,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "graph/graph.h"
 #include "graph/overrides.h"
+#include "graph/pt2/payloads.h"
 #include "graph/type.h"
 
 namespace kerf::graph::pt2 {
@@ -66,6 +68,8 @@ struct Function {
   // With kNoValue where a plain number or None stands.
   std::vector<ValueId> inputs, outputs;
   std::vector<Call> calls;  // In program order.
+  // Pairs of inputs that share memory.
+  std::vector<std::pair<ValueId, ValueId>> shared;
 };
 
 struct Program {
@@ -80,7 +84,8 @@ struct Program {
 // Evaluates sizes with `overrides.dims`, and with the symbols that the shapes
 // in `overrides.types` settle. Linear.
 absl::StatusOr<Program> ParseProgram(const std::string& json,
-                                     const Overrides& overrides);
+                                     const Overrides& overrides,
+                                     const SharedState& shared = {});
 
 }  // namespace kerf::graph::pt2
 

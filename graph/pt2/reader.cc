@@ -21,6 +21,7 @@
 #include "graph/overrides.h"
 #include "graph/pt2/archive.h"
 #include "graph/pt2/effects.h"
+#include "graph/pt2/payloads.h"
 #include "graph/pt2/program.h"
 #include "graph/topology.h"
 #include "graph/type.h"
@@ -41,10 +42,14 @@ bool IsWrapper(const Call& call) {
 }
 
 // How many of the last operands are the same on every run of the body. A loop
-// takes those as its last argument.
+// takes those as its last positional argument.
 size_t InvariantOperands(const Call& call) {
   if (IsWrapper(call) || call.op == "higher_order.cond") return SIZE_MAX;
-  return call.arguments.back().size;
+  size_t size = 0;
+  for (const Argument& argument : call.arguments) {
+    if (!argument.keyword) size = argument.size;
+  }
+  return size;
 }
 
 // Turns one Function into a Graph.
@@ -234,9 +239,12 @@ absl::StatusOr<Graph> ToGraph(Program program, const Overrides& overrides) {
 absl::StatusOr<Graph> ReadPt2(const std::string& path,
                               const Overrides& overrides) {
   KERF_ASSIGN_OR_RETURN(pt2::Archive archive, pt2::ReadArchive(path));
+  KERF_ASSIGN_OR_RETURN(const pt2::SharedState shared,
+                        pt2::ReadSharedState(path));
   KERF_ASSIGN_OR_RETURN(
       pt2::Program program,
-      pt2::ParseProgram(std::exchange(archive.program_json, {}), overrides));
+      pt2::ParseProgram(std::exchange(archive.program_json, {}), overrides,
+                        shared));
   std::ranges::move(archive.warnings, std::back_inserter(program.warnings));
   return pt2::ToGraph(std::move(program), overrides);
 }

@@ -77,10 +77,13 @@ TEST(ReaderTest, ReadsEveryKindOfArgument) {
   } cases[] = {
       {R"({"as_none":true})", "(_, x)"},
       {R"({"as_int":-3})", "(_, x, a=-3)"},
+      {R"({"as_int":18446744073709551615})", "(_, x, a=_)"},
       {R"({"as_ints":[1,2]})", "(_, x, a=[1, 2])"},
       {R"({"as_bools":[true,false]})", "a=[1, 0]"},
       {R"({"as_float":"-Infinity"})", "a=-inf"},
       {R"({"as_floats":[0.5,2]})", "a=[0.5, 2.0]"},
+      {R"({"as_floats":[-Infinity, NaN]})", "a=[-inf, nan]"},
+      {R"({"as_string":"\"NaN", "b":NaN})", "an object with one field"},
       {R"({"as_strings":["p"]})", R"(a=["p"])"},
       {R"({"as_scalar_type":13})", R"(a="bfloat16")"},
       {R"({"as_memory_format":2})", R"(a="channels_last")"},
@@ -97,6 +100,7 @@ TEST(ReaderTest, ReadsEveryKindOfArgument) {
       {R"({"as_optional_tensors":[{"as_none":true},{"as_tensor":{"name":"b"}}]})",
        "(_, b, x)"},
       {R"({"as_custom_obj":{"name":"b","class_fqn":"c"}})", "(b, x)"},
+      {R"({"as_custom_obj":{"name":"o","class_fqn":"c"}})", "(_, x, a=_)"},
       {R"({"as_string_to_argument":{"k":{"as_tensor":{"name":"b"}}}})",
        "(b, x, a=_)"},
       {R"({"as_novelty":1})", R"(unknown kind "as_novelty")"},
@@ -120,6 +124,19 @@ TEST(ReaderTest, AWriteThroughAViewOrdersTheReadsOfItsBase) {
               testing::ElementsAre(NodeNamed(graph, "p")));
   EXPECT_THAT(graph.after(NodeNamed(graph, "y")),
               testing::ElementsAre(NodeNamed(graph, "w")));
+}
+
+TEST(ReaderTest, OutIsWrittenWhereTheFileDoesNotSayHowItIsPassed) {
+  EXPECT_THAT(
+      TextOf({Node("y", "aten.cos.out",
+                   {Arg("self", Tensor("x")), Arg("out", Tensor("b"))})}),
+      HasSubstr("b = input()"));
+}
+
+TEST(ReaderTest, CollectivesKeepTheirOrder) {
+  constexpr std::string_view kReduce = "_c10d_functional.all_reduce.default";
+  EXPECT_THAT(TextOf({Unary("r", kReduce, "b"), Unary("y", kReduce, "x")}),
+              HasSubstr("after(r)"));
 }
 
 TEST(ReaderTest, AChainOfWritesNeedsNoEdges) {

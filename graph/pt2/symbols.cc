@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <set>
@@ -34,6 +35,7 @@ struct Term {
   std::string text;
   Level level = Level::kAtom;
   std::optional<Number> value;
+  std::optional<bool> taken;  // Of a branch of Piecewise, once that is known.
 };
 
 std::optional<int64_t> Whole(Number n) {
@@ -75,6 +77,11 @@ Number Truncate(Number a) { return std::trunc(a); }
 Number Rounded(Number exact, Number a, Number b) {
   return Whole(a) && Whole(b) ? exact : static_cast<double>(exact);
 }
+template <typename Operation>
+Number Bitwise(Number a, Number b) {
+  const std::optional<int64_t> x = Whole(a), y = Whole(b);
+  return x && y ? static_cast<Number>(Operation()(*x, *y)) : NAN;
+}
 
 constexpr Function kFunctions[] = {
     {"Add", nullptr, [](Number a, Number b) { return Rounded(a + b, a, b); },
@@ -110,6 +117,9 @@ constexpr Function kFunctions[] = {
      [](Number a, Number b) -> Number { return a != 0 && b != 0; }, "all"},
     {"Or", nullptr,
      [](Number a, Number b) -> Number { return a != 0 || b != 0; }, "any"},
+    {"BitwiseFn_bitwise_and", nullptr, Bitwise<std::bit_and<>>, "bitand"},
+    {"BitwiseFn_bitwise_or", nullptr, Bitwise<std::bit_or<>>, "bitor"},
+    {"BitwiseFn_bitwise_xor", nullptr, Bitwise<std::bit_xor<>>, "bitxor"},
     {"Not", [](Number a) -> Number { return a == 0; }, nullptr, "not"},
     {"Abs", [](Number a) { return std::fabs(a); }, nullptr, "abs"},
     {"Identity", Same},
@@ -177,7 +187,30 @@ std::string SpellInfix(const Function& function, std::span<const Term> terms) {
   return text;
 }
 
+Term Branch(const Term& result, const Term& condition) {
+  Term branch = result;
+  if (condition.value) {
+    branch.taken = *condition.value != 0;
+  } else {
+    branch = {absl::StrCat(condition.text, ":", result.text)};
+  }
+  return branch;
+}
+
+// The first branch that is taken, if those before it are known not to be.
+Term Choose(std::span<const Term> branches) {
+  while (!branches.empty() && branches[0].taken == false) {
+    branches = branches.subspan(1);
+  }
+  if (!branches.empty() && branches[0].taken == true) return branches[0];
+  return {SpellCall("cases", branches)};
+}
+
 Term Apply(std::string_view name, std::span<const Term> terms) {
+  if (name == "ExprCondPair" && terms.size() == 2) {
+    return Branch(terms[0], terms[1]);
+  }
+  if (name == "Piecewise") return Choose(terms);
   const Function* function =
       std::ranges::find(kFunctions, name, &Function::name);
   if (function == std::ranges::end(kFunctions)) return {SpellCall(name, terms)};

@@ -39,6 +39,10 @@ TEST(SymbolsTest, SpellsAndEvaluatesAsPythonDoes) {
       {"CeilToInt(IntTrueDiv($a, Integer(2)))", "ceil(s1/2)", 4},
       {"TruncToInt(Mul(Float('1.5', precision=53), ToFloat($a)))",
        "int(1.5*float(s1))", 10},
+      {"BitwiseFn_bitwise_and(Add($a, $b), Integer(-8))", "bitand(s1+u0,-8)",
+       8},
+      {"Piecewise(ExprCondPair($a, LessThan($a, $b)), ExprCondPair($b, true))",
+       "cases(s1<=u0:s1,u0)", 3},
       {"And(GreaterThan($a, $b), Unequality($b, Integer(3)))",
        "all(s1>=u0,u0!=3)", 0},
   };

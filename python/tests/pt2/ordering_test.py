@@ -1,5 +1,6 @@
 """Any order that the reader's edges allow gives the model's own numbers."""
 
+import itertools
 import operator
 import random
 
@@ -18,6 +19,10 @@ def bump(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 
 bump.register_fake(lambda x, y: torch.empty_like(x))
+
+LIBRARY = torch.library.Library("kerf_test", "FRAGMENT")
+LIBRARY.define("flipped(Tensor(a) x) -> Tensor(a)")
+LIBRARY.impl("flipped", torch.t, "CompositeExplicitAutograd")
 
 
 def without_grad(function):
@@ -118,6 +123,60 @@ def test_random_programs_keep_their_numbers(seed, tmp_path):
 
     assert not any(differs(with_ordering_edges=True) for _ in range(10))
     assert any(differs(with_ordering_edges=False) for _ in range(10))
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        torch.ops.kerf_test.flipped,
+        torch.dequantize,
+        lambda a: torch.ops.aten.flatten_dense_tensors([a]),
+        lambda a: torch.ops.aten.unflatten_dense_tensors(a, [a])[0],
+        lambda a: torch.ops.aten.set(torch.zeros(4), a),
+    ],
+)
+def test_a_write_to_a_view_that_no_name_shows_is_ordered(view, tmp_path):
+    def forward(self, x):
+        same = x.view(4)
+        view(x).sin_()
+        return same.cos()
+
+    x = torch.rand(4)
+    assert not torch.equal(forward(None, x.clone()), x.cos())
+    assert "sin_" in read(export(forward, x), tmp_path).nodes["cos"]["after"]
+
+
+def test_nothing_enters_or_leaves_a_vmap(tmp_path):
+    def forward(self, x):
+        return x.sin(), torch.vmap(lambda row: row.cos() + 1)(x * 2), x.exp()
+
+    graph = read(export(forward, torch.rand(4, 4)), tmp_path)
+
+    def stretches(order):
+        grouped = itertools.groupby(order, lambda name: "nesting" in name)
+        return [set(names) for _, names in grouped]
+
+    rng = random.Random(0)
+    for _ in range(10):
+        order = shuffled(graph, rng, with_ordering_edges=True)
+        assert stretches(order) == stretches(graph.nodes)
+
+
+def test_an_assertion_on_elements_runs_before_they_change(tmp_path):
+    def forward(self, x):
+        torch._assert_async(x)
+        return x.zero_()
+
+    graph = read(export(forward, torch.ones(1)), tmp_path)
+    assert graph.nodes["zero_"]["after"] == ["_assert_async"]
+
+
+def test_a_wrapped_custom_operator_is_never_a_constant(tmp_path):
+    program = export(
+        lambda self, x: x + bump(torch.ones(4), torch.ones(4)), torch.rand(4)
+    )
+    graph = read(program.run_decompositions({}), tmp_path)
+    assert graph.nodes["auto_functionalized_v2"]["impure"]
 
 
 def tensor(name):

@@ -1,5 +1,6 @@
 """What torch.export.save writes is read as torch itself sees it."""
 
+import dataclasses
 import operator
 import re
 import zipfile
@@ -9,6 +10,7 @@ import torch
 from torch import nn
 from torch._higher_order_ops import map as torch_map
 from torch._higher_order_ops.scan import scan
+from torch._library.opaque_object import register_custom_class
 from torch.export import Dim
 from torch.utils._pytree import tree_leaves
 
@@ -29,7 +31,9 @@ def state():
 def shapes(self, x):
     y = torch.cat([x, x]).reshape(x.shape[0] * 2, 2, 2).flatten(1)[1:]
     z = y[::2].to(torch.float16)
-    return z, torch.ones(x.shape[0] ** 2), x.new_zeros(x.shape[0] // 3 + 2, 2)
+    n = x.shape[0]
+    sizes = n**2, n // 3 + 2, (n + 7) & ~7, n | 3, torch.sym_ite(n > 10, n, n * 2)
+    return z, *map(torch.ones, sizes)
 
 
 def tuples(self, x):
@@ -67,6 +71,10 @@ def control_flow(self, x):
 def effects(self, x):
     torch.ops.aten._print("hello")
     return torch.rand_like(x) + x
+
+
+def wide_integers(self, x):
+    return x * 2**63, torch.full((2,), 2**64 - 1, dtype=torch.uint64)
 
 
 def spelled(value):
@@ -107,7 +115,8 @@ def assert_same(graph, module):
 
 
 @pytest.mark.parametrize(
-    "model", [shapes, tuples, data_dependent, modes, control_flow, effects]
+    "model",
+    [shapes, tuples, data_dependent, modes, control_flow, effects, wide_integers],
 )
 def test_nodes_edges_and_types_are_torchs(model, tmp_path):
     plain = export(model, torch.randn(7, 4), state=state(), **DYNAMIC)
@@ -142,6 +151,65 @@ def test_state_is_a_weight_unless_it_is_written(tmp_path):
         graph = read(program, tmp_path)
         assert graph.weights == {"p_linear_weight", "p_linear_bias", "c_scale"}
         assert graph.inputs == ["b_count", "x"]
+
+
+def test_a_buffer_that_views_a_written_one_is_no_weight(tmp_path):
+    def forward(self, x):
+        self.whole.add_(1)
+        return x + self.row * 2 + self.apart
+
+    whole = torch.zeros(2, 4)
+    tensors = {"whole": whole, "row": whole[0], "apart": torch.zeros(4)}
+    buffers = {name: nn.Buffer(tensor) for name, tensor in tensors.items()}
+    graph = read(export(forward, torch.rand(4), state=buffers), tmp_path)
+    assert graph.weights == {"b_apart"}
+    assert graph.nodes["mul"]["after"] == ["add_"]
+
+
+def test_tensors_that_have_no_memory_share_none(tmp_path):
+    def forward(self, x):
+        return self.linear(x) + self.count.add_(1)
+
+    with torch.device("meta"):
+        program = export(forward, torch.rand(4), state=state())
+    assert read(program, tmp_path).inputs == ["b_count", "x"]
+
+
+def test_a_loop_that_writes_keeps_its_other_operands_constant(tmp_path):
+    def forward(self, x):
+        def step(i, a):
+            return i + 1, a * self.scale + self.count.add_(1) + self.linear.bias
+
+        with torch.no_grad():
+            return torch.while_loop(lambda i, a: i < 3, step, (torch.tensor(0), x))
+
+    graph = read(export(forward, torch.rand(4), state=state()), tmp_path)
+    body = graph.nodes["while_loop"]["bodies"][1]
+    assert len(body.constants) == 2
+
+
+@dataclasses.dataclass(frozen=True)
+class Factor:
+    value: int
+
+    def __fx_repr__(self):
+        return f"Factor({self.value})", {"Factor": Factor}
+
+
+register_custom_class(Factor, typ="constant")
+
+
+@torch.library.custom_op("kerf_test::scaled", mutates_args=[])
+def scaled(x: torch.Tensor, factor: Factor) -> torch.Tensor:
+    return x * factor.value
+
+
+scaled.register_fake(lambda x, factor: torch.empty_like(x))
+
+
+def test_an_object_that_a_call_spells_out_is_no_value(tmp_path):
+    graph = read(export(lambda self, x: scaled(x, Factor(2)), torch.rand(4)), tmp_path)
+    assert graph.nodes["scaled"]["inputs"] == ["x"]
 
 
 def test_the_older_layout_is_read(tmp_path):

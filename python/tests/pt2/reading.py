@@ -22,6 +22,7 @@ class Graph:
         self.warnings = list(proto.warnings)
         self.types = {value.name: value.type for value in proto.values}
         self.weights = {v.name for v in proto.values if v.kind == v.WEIGHT}
+        self.constants = {v.name for v in proto.values if v.kind == v.CONSTANT_INPUT}
         self.inputs = [names[v] for v in proto.inputs]
         self.outputs = [names[v] for v in proto.outputs]
         self.nodes = {
@@ -29,6 +30,7 @@ class Graph:
                 "op": node.op,
                 "inputs": [names[v] for v in node.inputs if v >= 0],
                 "outputs": [names[v] for v in node.outputs if v >= 0],
+                "impure": node.impure,
                 "after": [proto.nodes[n].name for n in node.after],
                 "bodies": [Graph(file, body.graph) for body in node.bodies],
             }
