@@ -18,6 +18,7 @@ RESHAPES = 64  # Its writes may change shapes or list entries, not only elements
 ALIASES = 128  # Its result may share memory with its arguments or its state.
 ONLY_LOOKS = 256  # Reads shapes and no elements, as a view does.
 ASSERTS = 512  # Must not be dropped, but may move like any other reader.
+KEEPS = 1024  # Stores values in attributes or containers, where later calls find them.
 
 ORDERED = DRAWS | ACTS | SWITCHES | WRITES_INPUTS | WRITES_STATE
 WRITES_ANYTHING = WRITES_INPUTS | WRITES_STATE | RESHAPES
@@ -27,6 +28,8 @@ WRITES_ANYTHING = WRITES_INPUTS | WRITES_STATE | RESHAPES
 class Behaviour:
     flags: int = 0
     written: list[Node] = field(default_factory=list)
+    # The arguments whose elements it reads despite ONLY_LOOKS, such as an index.
+    read: list[Node] = field(default_factory=list)
     # The arguments that the result may share memory with, besides ALIASES.
     shared: list[Node] = field(default_factory=list)
     # Tensors that the callee holds, such as a module's weights.

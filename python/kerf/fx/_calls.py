@@ -19,11 +19,10 @@ from kerf.fx._behaviour import (
     SWITCHES,
     WRITES_ANYTHING,
     Behaviour,
-    nodes_in,
 )
 from kerf.fx._flat import fetch_attribute
 from kerf.fx._opaque import inspect_callee
-from kerf.fx._operators import refine_python_operator, rule_for, rule_for_name
+from kerf.fx._operators import refine_python_operator, rule_for, rule_for_method
 
 
 class Describer:
@@ -73,7 +72,7 @@ class Describer:
             return self._callee(fetch_attribute(self._module, target))
         if isinstance(target, torch._ops.HigherOrderOperator):
             return self._higher_order(node)
-        rule = rule_for_name(target) if node.op == "call_method" else rule_for(target)
+        rule = rule_for_method(target) if node.op == "call_method" else rule_for(target)
         behaviour = self._callee(target) if rule is None else rule.apply(node)
         if behaviour.flags & (ASSERTS | (0 if rule is None else SWITCHES)):
             return behaviour
@@ -90,13 +89,13 @@ class Describer:
         self._add_bodies(node, behaviour)
         if node.kwargs.get("inplace") or "out" in node.kwargs:
             behaviour.flags |= WRITES_ANYTHING
-        if node.op == "call_method":  # Of some object that is no tensor.
-            behaviour.written += nodes_in(node.args[:1])
         if self._is_registered(node.target):
             behaviour.flags |= DRAWS | ACTS | WRITES_ANYTHING
         elif not node.users and not behaviour.flags & ORDERED:
             # It is there for some effect, and nothing says which.
             behaviour.flags |= SWITCHES
+        if node.op == "call_method":  # Of some object, whose code is out of sight.
+            behaviour.flags |= DRAWS | WRITES_ANYTHING
 
     def _add_bodies(self, node: Node, behaviour: Behaviour) -> None:
         """A call may run any module that it is given."""

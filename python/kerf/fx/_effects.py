@@ -19,6 +19,7 @@ from kerf.fx._behaviour import (
     ALIASES,
     ASSERTS,
     DRAWS,
+    KEEPS,
     OBSERVES,
     ONLY_LOOKS,
     ORDERED,
@@ -37,6 +38,7 @@ _NOT_CALLS = ("placeholder", "get_attr", "output")
 # Places besides tensors. A caller may pass any memory as any input, so all
 # inputs are one place.
 _INPUTS, _GENERATOR, _WORLD = "inputs", "generator", "world"
+_KEPT = "kept"  # Whatever calls have stored away.
 
 
 def _storage(value: Any) -> Hashable:
@@ -79,7 +81,9 @@ class Effects:
     Attributes:
         ordering: each ordering edge as two numbers in a row, the earlier first.
         impure: the nodes that must run even if nothing reads their results.
-        written: the placeholder and get_attr nodes whose memory may be written.
+        written: the nodes whose memory may be written.
+        rebound: the get_attr nodes whose attribute a call may replace, each with
+            the name of the module that is called.
         flags: what a call of the whole graph may do.
     """
 
@@ -87,6 +91,7 @@ class Effects:
         self.ordering: list[int] = []
         self.impure: set[int] = set()
         self.written: set[int] = set()
+        self.rebound: dict[Node, str] = {}
         self.flags = 0
         self._module, self._flat = module, flat
         self._describer = Describer(module, _flags_seen_from_outside)
@@ -99,7 +104,9 @@ class Effects:
             self.flags |= behaviour.flags
             writes = writes or bool(behaviour.written)
         writes = writes or bool(self.flags & (WRITES_INPUTS | WRITES_STATE))
-        self.flags &= DRAWS | ACTS | OBSERVES | SWITCHES | ASSERTS | RESHAPES
+        self.flags &= DRAWS | ACTS | OBSERVES | SWITCHES | ASSERTS | RESHAPES | KEEPS
+        if self.flags & KEEPS:
+            self._find_rebound(behaviours)
 
         self._last_write: dict[Hashable, int] = {}
         self._reads: dict[Hashable, list[int]] = defaultdict(list)
@@ -140,6 +147,19 @@ class Effects:
             ):
                 behaviours[position] = describer.describe(node)
         return behaviours
+
+    def _find_rebound(self, behaviours: dict[int, Behaviour]) -> None:
+        nodes = self._flat.nodes
+        keepers = {
+            nodes[n].target
+            for n, behaviour in behaviours.items()
+            if behaviour.flags & KEEPS and nodes[n].op == "call_module"
+        }
+        for node in nodes:
+            owner = node.target if node.op == "get_attr" else ""
+            while owner := owner.rpartition(".")[0]:
+                if owner in keepers:
+                    self.rebound[node] = owner
 
     def _touch(
         self, position: int, read: Iterable[Hashable], written: Iterable[Hashable]
@@ -198,12 +218,17 @@ class Effects:
             elif node.op == "get_attr":
                 value = fetch_attribute(self._module, node.target)
                 state = list(map(_storage, [value, *self._describer.state_of(value)]))
+                if node in self.rebound:
+                    state.append(_KEPT)
+                    accesses.append(_Access(position, 0, state, []))
                 storages.update(state)
                 places.join(node, state)
             elif node.op != "output":
                 behaviour = behaviours.get(position) or self._describer.describe(node)
                 flags, inputs = behaviour.flags, node.all_input_nodes
                 state = list(map(_storage, behaviour.state))
+                if self.flags & KEEPS and flags & (KEEPS | OBSERVES):
+                    state.append(_KEPT)
                 storages.update(state)
                 written = [
                     *behaviour.written,
@@ -214,6 +239,8 @@ class Effects:
                     node, inputs + state if flags & ALIASES else behaviour.shared
                 )
                 accesses.append(_Access(position, flags, inputs + state, written))
+                if behaviour.read:
+                    accesses.append(_Access(position, 0, [*behaviour.read], []))
         return places, accesses, storages
 
     def _order_memory(self, behaviours: dict[int, Behaviour]) -> None:
@@ -224,11 +251,7 @@ class Effects:
         changed_state, inputs = state & changed, find(_INPUTS)
         self.flags |= WRITES_INPUTS if inputs in changed else 0
         self.flags |= WRITES_STATE if changed_state else 0
-        self.written = {
-            n
-            for n, node in enumerate(nodes)
-            if node.op in _NOT_CALLS and find(node) in changed
-        }
+        self.written = {n for n, node in enumerate(nodes) if find(node) in changed}
 
         # Any state may be an input too, though no two storages are the same. So
         # a use of state reads the inputs, and a read of those reads all state.

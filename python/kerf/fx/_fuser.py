@@ -226,6 +226,10 @@ def fuse(
     }
     for number in {partition_of[n] for n in effects.impure} - {_HOST}:
         pieces[number].module._is_impure = True  # Spares it from dead-code removal.
+    for node, owner in effects.rebound.items():
+        # The submodule's own copy of the attribute would never be replaced.
+        if piece := pieces.get(partition_of[flat.index[node]]):
+            piece.module.add_submodule(owner, module.get_submodule(owner))
 
     graph = Graph()
     graph._codegen = module.graph._codegen

@@ -6,8 +6,11 @@ draw or act. That errs towards keeping order, but it is no proof: see docs/fx.md
 
 import dis
 import functools
+import importlib.util
 import inspect
 import math
+import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -21,6 +24,7 @@ from kerf.fx._behaviour import (
     ALIASES,
     ASSERTS,
     DRAWS,
+    KEEPS,
     OBSERVES,
     ONLY_LOOKS,
     ORDERED,
@@ -30,16 +34,26 @@ from kerf.fx._behaviour import (
     WRITES_STATE,
     Behaviour,
 )
-from kerf.fx._operators import is_in_place_name, rule_for, rule_for_name
+from kerf.fx._operators import (
+    STORING_METHODS,
+    is_in_place_name,
+    rule_for,
+    rule_for_name,
+)
 
 # An object to look into, and the names in the code that reached it.
 _Lead = tuple[Any, frozenset[str]]
 
 # Past this many objects, a callee is taken to do everything.
 _MAX_OBJECTS = 2000
-_EVERYTHING = ORDERED | WRITES_ANYTHING | ALIASES
+_EVERYTHING = ORDERED | WRITES_ANYTHING | ALIASES | KEEPS
 
-_STORES = ("STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR", "STORE_ATTR", "INPLACE_")
+_STORES = ("STORE_SUBSCR", "STORE_SLICE", "STORE_ATTR", "STORE_GLOBAL")
+_UPDATES = ("DELETE_SUBSCR", "INPLACE_")
+# Code runs these methods of an object without naming them.
+_UNNAMED = frozenset({"__call__", "forward", "__enter__", "__exit__", "__getitem__"})
+_SCRIPTED = (torch.jit.ScriptFunction, torch.ScriptMethod)
+_SCRIPT_FLAGS = WRITES_ANYTHING | DRAWS | ALIASES
 _ACTIONS = {"print", "open", "write", "next", "send", "put"}
 _PYTHON_DRAWS = {"random", "randrange", "choice", "shuffle", "sample", "rsample"}
 _MAY_RETURN_INPUT = (
@@ -54,27 +68,25 @@ _MAY_RETURN_INPUT = (
 def _name_flags(name: str) -> int:
     if name in _ACTIONS:
         return ACTS
-    if name in _PYTHON_DRAWS:
+    # A module that is made within a call may draw as it is built, or as it runs.
+    if name in _PYTHON_DRAWS or inspect.isclass(vars(nn).get(name)):
         return DRAWS
-    if is_in_place_name(name) or is_in_place_name(f"__{name}__"):
-        return WRITES_ANYTHING | ACTS | (rule_for_name(name).flags & DRAWS)
+    if name in STORING_METHODS or name == "setattr":
+        return WRITES_ANYTHING | ACTS | KEEPS
     rule = rule_for_name(name)
-    flags = rule.flags & (DRAWS | SWITCHES)
-    if any(
-        s.keeps_statistics or (s.written and s.may_have_effects)
-        for s in rule.signatures
-    ):
-        flags |= WRITES_INPUTS | WRITES_STATE
-    return flags
+    if is_in_place_name(name) or is_in_place_name(f"__{name}__"):
+        return WRITES_ANYTHING | ACTS | (rule.flags & DRAWS)
+    writes = WRITES_INPUTS | WRITES_STATE if rule.may_write else 0
+    return writes | (rule.flags & (DRAWS | SWITCHES))
 
 
-def _may_pass_inplace(name: str, most_arguments: float) -> bool:
-    """Whether a call that long could reach the `inplace` of F.NAME by position."""
-    function = vars(nn.functional).get(name)
+def _place_of_inplace(function: Any) -> float:
+    """How many arguments a call passes before it reaches `inplace` by position."""
     parameters = function.__code__.co_varnames if inspect.isfunction(function) else ()
-    return "inplace" in parameters and parameters.index("inplace") < most_arguments
+    return parameters.index("inplace") if "inplace" in parameters else math.inf
 
 
+@functools.lru_cache(maxsize=1024)
 def _most_arguments(code: CodeType) -> float:
     calls = [
         math.inf if step.opname == "CALL_FUNCTION_EX" else step.arg or 0
@@ -103,8 +115,8 @@ def _scan(code: CodeType) -> tuple[int, frozenset[str]]:
     most_arguments = _most_arguments(code)
     for name in code.co_names:
         flags |= _name_flags(name)
-        if _may_pass_inplace(name, most_arguments):  # As in F.relu(x, flag).
-            flags |= WRITES_ANYTHING
+        if _place_of_inplace(vars(nn.functional).get(name)) < most_arguments:
+            flags |= WRITES_ANYTHING  # As in F.relu(x, flag).
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             inner_flags, inner_names = _scan(constant)
@@ -115,14 +127,28 @@ def _scan(code: CodeType) -> tuple[int, frozenset[str]]:
         }:
             flags |= WRITES_ANYTHING
     for step in dis.get_instructions(code):
-        if (
-            step.opname.startswith(_STORES)
-            or step.opname == "STORE_GLOBAL"
-            or (step.opname == "STORE_DEREF" and step.argval in code.co_freevars)
-            or (step.opname == "BINARY_OP" and step.argrepr.endswith("="))
+        if step.opname.startswith(_STORES) or (
+            step.opname == "STORE_DEREF" and step.argval in code.co_freevars
+        ):
+            flags |= WRITES_ANYTHING | ACTS | KEEPS
+        elif step.opname.startswith(_UPDATES) or (
+            step.opname == "BINARY_OP" and step.argrepr.endswith("=")
         ):
             flags |= WRITES_ANYTHING | ACTS
     return flags, frozenset(names)
+
+
+@functools.lru_cache(maxsize=1024)
+def _imports(code: CodeType) -> list[str]:
+    """The modules that `code` imports as it runs, with a dot for each level up."""
+    steps = [s for s in dis.get_instructions(code) if s.opname != "EXTENDED_ARG"]
+    found = [
+        "." * steps[i - 2].argval + step.argval
+        for i, step in enumerate(steps)
+        if step.opname == "IMPORT_NAME"
+    ]
+    inner = (c for c in code.co_consts if isinstance(c, CodeType))
+    return found + [name for c in inner for name in _imports(c)]
 
 
 def _is_stock(module: nn.Module) -> bool:
@@ -152,6 +178,13 @@ class _Inspection:
     def __init__(self, graph_flags: Callable[[GraphModule], int]) -> None:
         self._graph_flags = graph_flags
         self.behaviour = Behaviour()
+        # Functions that are reached under other names may be those of any call.
+        self._first_inplace, self._longest_call = math.inf, 0.0
+
+    def finish(self) -> Behaviour:
+        if self._first_inplace < self._longest_call:
+            self.behaviour.flags |= WRITES_ANYTHING
+        return self.behaviour
 
     def visit(self, item: Any, names: frozenset[str]) -> Iterator[_Lead]:
         """Notes what `item` does, and yields what it may use in turn.
@@ -167,9 +200,11 @@ class _Inspection:
                 self.behaviour.flags |= WRITES_ANYTHING
             parts = (item.func, *item.args, *item.keywords.values())
             yield from ((part, names) for part in parts)
-        elif isinstance(item, (list, tuple, dict)):
+        elif isinstance(item, (list, tuple, dict, deque)):
             values = item.values() if isinstance(item, dict) else item
-            yield from ((v, names) for v in values if callable(v) or torch.is_tensor(v))
+            yield from ((value, names) for value in values)
+        elif isinstance(item, _SCRIPTED):
+            self.behaviour.flags |= _SCRIPT_FLAGS
         elif inspect.ismethod(item) and isinstance(item.__func__, FunctionType):
             yield item.__func__, names
             yield item.__self__, _scan(item.__func__.__code__)[1]
@@ -177,20 +212,27 @@ class _Inspection:
             yield item.__wrapped__, names
         elif _is_library_call(item) and (rule := rule_for(item)):
             self.behaviour.flags |= rule.flags & ORDERED
-            if any(s.written and s.may_have_effects for s in rule.signatures):
-                self.behaviour.flags |= WRITES_ANYTHING
+            self.behaviour.flags |= WRITES_ANYTHING if rule.may_write else 0
+            self._first_inplace = min(self._first_inplace, _place_of_inplace(item))
         elif isinstance(item, FunctionType):
             yield from self._visit_function(item)
         elif inspect.isbuiltin(item):
             self.behaviour.flags |= _name_flags(item.__name__)
             yield item.__self__, frozenset()
-        elif not (isinstance(item, ModuleType) and _is_library(item)):
-            yield from _members(item, names | {"__call__", "forward"})
+        elif not (isinstance(item, ModuleType) and _is_library(item.__name__)):
+            yield from _members(item, names | _UNNAMED)
 
     def _visit_function(self, function: FunctionType) -> Iterator[_Lead]:
         flags, names = _scan(function.__code__)
         self.behaviour.flags |= flags | ALIASES | OBSERVES
+        self._longest_call = max(self._longest_call, _most_arguments(function.__code__))
         used = [function.__globals__.get(name) for name in sorted(names)]
+        for name in _imports(function.__code__):
+            package = function.__globals__.get("__package__")
+            name = importlib.util.resolve_name(name, package)
+            used.append(sys.modules.get(name))
+            if name not in sys.modules and not _is_library(name):
+                self.behaviour.flags |= _EVERYTHING
         used += [*(function.__defaults__ or ()), *_custom_operators(names)]
         used += (function.__kwdefaults__ or {}).values()
         for cell in function.__closure__ or ():
@@ -218,7 +260,7 @@ class _Inspection:
         if getattr(module, "_is_impure", False):
             self.behaviour.flags |= ACTS
         if isinstance(module, torch.jit.ScriptModule):
-            self.behaviour.flags |= WRITES_ANYTHING | DRAWS | ALIASES
+            self.behaviour.flags |= _SCRIPT_FLAGS
         elif not _is_stock(module):
             yield module.forward, names
         # Even a forward() of its own may call up to that of a stock class.
@@ -233,8 +275,8 @@ def _is_library_call(item: Any) -> bool:
     )
 
 
-def _is_library(module: ModuleType) -> bool:
-    return module.__name__.partition(".")[0] in ("torch", "numpy", "math", "operator")
+def _is_library(module: str) -> bool:
+    return module.partition(".")[0] in ("torch", "numpy", "math", "operator")
 
 
 def _members(owner: Any, names: frozenset[str]) -> Iterator[_Lead]:
@@ -285,4 +327,4 @@ def inspect_callee(callee: Any, graph_flags: Callable[[GraphModule], int]) -> Be
             return Behaviour(_EVERYTHING, state=behaviour.state)
         if len(seen) > _MAX_OBJECTS:
             return Behaviour(_EVERYTHING, state=behaviour.state)
-    return behaviour
+    return inspection.finish()

@@ -77,13 +77,16 @@ _KNOWN_BUILTINS = re.compile(
 )
 # Joining or repeating sequences keeps their elements.
 _SEQUENCE_OPERATORS = (operator.add, operator.iadd, operator.mul, operator.concat)
-_LIST_METHODS = {"append", "extend", "insert", "pop", "remove", "clear", "update"}
+STORING_METHODS = {"append", "extend", "insert", "update", "setdefault"}
+_CONTAINER_METHODS = STORING_METHODS | {"pop", "remove", "clear"}
+# What torch's functions also call `self`, after NumPy.
+_NAMES_OF_SELF = ("input", "x", "a", "x1")
 
 
 def is_in_place_name(name: str) -> bool:
     if name.startswith("__"):
         return name.strip("_") in _IN_PLACE_OPERATORS | _CONTAINER_WRITES
-    return name.endswith("_") or name in _LIST_METHODS
+    return name.endswith("_") or name in _CONTAINER_METHODS
 
 
 @dataclass
@@ -106,7 +109,7 @@ class Signature:
         if position is not None and position < len(node.args):
             return node.args[position]
         if position == 0 and name not in node.kwargs:
-            return node.kwargs.get("input", default)  # Python's name for `self`.
+            name = next((n for n in _NAMES_OF_SELF if n in node.kwargs), name)
         return node.kwargs.get(name, default)
 
     def _is_off(self, node: Node, *names: str) -> bool:
@@ -161,6 +164,10 @@ class Rule:
         self.may_have_effects = any(s.may_have_effects for s in signatures)
         # Whether keyword arguments can name tensors to write to.
         self.takes_out = takes_out or any(s.written for s in signatures)
+        # Whether some call writes with no keyword to say so.
+        self.may_write = any(
+            s.keeps_statistics or (s.written and s.may_have_effects) for s in signatures
+        )
         self.flags = functools.reduce(operator.or_, (s.flags for s in signatures), 0)
 
     def apply(self, node: Node) -> Behaviour:
@@ -173,6 +180,8 @@ class Rule:
             behaviour.flags |= RESHAPES
         if not all(s.flags & ONLY_LOOKS for s in self.signatures):
             behaviour.flags &= ~ONLY_LOOKS
+        elif len(node.all_input_nodes) > 1:  # A tensor may stand for an integer.
+            behaviour.read = nodes_in((node.args[1:], node.kwargs))
         return behaviour
 
 
@@ -308,6 +317,14 @@ def rule_for_name(name: str) -> Rule:
         return Rule([_from_operator_module(name.strip("_"))], takes_out=False)
     overloads = _aten_overloads(name)
     return Rule(overloads or [_from_python(None, name)], takes_out=True)
+
+
+@functools.cache
+def rule_for_method(name: str) -> Rule:
+    """An operator that is no method of tensors says nothing of other objects'."""
+    if _aten_overloads(name) and not hasattr(torch.Tensor, name):
+        return Rule([Signature(name, ALIASES, is_known=False)], takes_out=False)
+    return rule_for_name(name)
 
 
 def unwrap_operator(target: Any) -> Any:

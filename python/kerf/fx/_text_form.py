@@ -136,6 +136,7 @@ class _Writer:
         self._effects = Effects(module, self._flat)
         self._after = self._effects.after()
         self._constant: set[str] = set()
+        self._varying: set[Node] = set()  # Certainly no constants.
         self.written_as: dict[Node, Node] = {}
 
     def lines(self) -> Iterator[str]:
@@ -148,8 +149,16 @@ class _Writer:
             elif node.op in ("placeholder", "get_attr"):
                 if not self._body(node):
                     yield self._source(node, position)
-            elif node not in self.written_as:
-                yield from self._call(node, position)
+            else:
+                self._note_whether_it_varies(node)
+                if node not in self.written_as:
+                    yield from self._call(node, position)
+
+    def _note_whether_it_varies(self, node: Node) -> None:
+        # The size of a tensor that varies may yet fold.
+        is_size = isinstance(recorded_value(node), (int, torch.SymInt))
+        if not is_size and not self._varying.isdisjoint(node.all_input_nodes):
+            self._varying.add(node)
 
     def _body(self, node: Node) -> GraphModule | None:
         value = node.op == "get_attr" and fetch_attribute(self._module, node.target)
@@ -168,6 +177,8 @@ class _Writer:
             self._constant.add(node.name)
             is_operand = self._depth > 0 and node.op == "placeholder"
             source = "input() constant" if is_operand else "weight()"
+        else:
+            self._varying.add(node)
         return f"{_typed(node.name, value)} = {source}"
 
     def _outputs(self, node: Node) -> str:
@@ -201,9 +212,12 @@ class _Writer:
         op = operator_name(self._module, node)
         line = f"{self._outputs(node)} = {quoted(op)}({self._arguments(node)})"
         line += f" @{spelled(node.name)}"
-        if position in self._effects.impure or not self._fold:
+        # As zeros() is before add_(). Folded and copied, it would lose the write.
+        is_scratch = position in self._effects.written and node not in self._varying
+        if position in self._effects.impure or is_scratch or not self._fold:
             line += " impure"
-        earlier = dict.fromkeys(self.written_as[n] for n in self._after.get(node, ()))
+        calls = (n for n in self._after.get(node, ()) if n.op != "get_attr")
+        earlier = dict.fromkeys(map(self.written_as.__getitem__, calls))
         if earlier:
             line += f" after({', '.join(spelled(n.name) for n in earlier)})"
         bodies = {n.name: body for n in node.all_input_nodes if (body := self._body(n))}

@@ -5,6 +5,7 @@ kerf_py_test(
     srcs = [
         "effects_test.py",
         "fuser_test.py",
+        "hidden_effects_test.py",
         "partitioner_test.py",
         "patch_test.py",
         "reports_test.py",

@@ -368,8 +368,7 @@ def test_every_function_of_torch_can_be_described():
     writers = {
         function.__name__
         for function in functions
-        if (rule := rule_for(function))
-        and any(s.written and s.may_have_effects for s in rule.signatures)
+        if (rule := rule_for(function)) and rule.may_write
     }
     assert writers >= {"relu_", "iadd", "setitem", "fused_moving_avg_obs_fake_quant"}
     assert not writers & {"sort", "add", "and_", "is_", "relu"}

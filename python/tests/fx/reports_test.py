@@ -45,6 +45,17 @@ def test_explain_gives_the_report_of_the_command_line(program, tmp_path):
     assert plan(actual)["partitions"]
 
 
+def test_a_constant_that_is_written_is_not_folded():
+    class Accumulator(nn.Module):
+        def forward(self, x):
+            return torch.zeros(2).add_(x.cos().sin_() * torch.ones(2))
+
+    program = torch.export.export(Accumulator(), (torch.rand(2),))
+    report = kerf.fx.explain(program, unsupported="none", format="json")
+    assert plan(report)["constants"] == ["ones"]
+    assert "@cos impure" not in to_text_form(program.graph_module).text
+
+
 def test_a_partitioner_explains_its_own_support_test():
     module = symbolic_trace(lambda x: (x.cos().exp(), x.sin_(), x.tanh().neg()))
     partitioner = CapabilityBasedPartitioner(module, Refusing("sin_"), True)
