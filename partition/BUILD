@@ -120,6 +120,13 @@ kerf_cc_test(
 )
 
 cc_library(
+    name = "labels",
+    hdrs = ["labels.h"],
+    visibility = [":__subpackages__"],
+    deps = ["//graph:topology"],
+)
+
+cc_library(
     name = "contraction",
     srcs = ["contraction.cc"],
     hdrs = ["contraction.h"],
@@ -129,6 +136,7 @@ cc_library(
     ],
     deps = [
         ":checker",
+        ":labels",
         ":merger",
         ":plan",
         "//graph:topology",

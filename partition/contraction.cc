@@ -5,13 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "graph/topology.h"
 #include "partition/checker.h"
+#include "partition/labels.h"
 #include "partition/merger.h"
 #include "partition/plan.h"
 
@@ -21,14 +21,6 @@ namespace {
 using graph::Rows;
 
 constexpr BackendSet kEveryBackend = ~BackendSet{0};
-
-// Row i lists the nodes whose label is i. Negative labels are left out.
-Rows<NodeId> Members(std::span<const int32_t> label, int32_t num_labels) {
-  Rows<int32_t> rows = {std::vector<int32_t>(label.size() + 1),
-                        {label.begin(), label.end()}};
-  std::iota(rows.offsets.begin(), rows.offsets.end(), 0);
-  return graph::Transpose(rows, num_labels);
-}
 
 // Clears the takers of each group that has none in common, and returns the
 // other groups.
@@ -54,7 +46,7 @@ class Untangler {
             std::vector<BackendSet>& takers)
       : merger_(topology),
         group_(std::move(group)),
-        members_(Members(group_, topology.num_nodes())),
+        members_(RowsByLabel(group_, topology.num_nodes())),
         takers_(takers),
         taken_in_by_(group_.size(), kNoGroup) {}
 
@@ -163,7 +155,7 @@ void Contraction::Contract(std::span<const PartitionId> cluster_of,
     if (cluster_of[n] != kNoGroup) unit_of_[n] = unit_of_cluster[cluster_of[n]];
   }
 
-  const Rows<NodeId> members = Members(unit_of_, num_units);
+  const Rows<NodeId> members = RowsByLabel(unit_of_, num_units);
   Rows<NodeId> predecessors;
   predecessors.offsets.reserve(num_units + 1);
   predecessors.items.reserve(original_.num_edges());

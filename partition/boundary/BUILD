@@ -14,6 +14,7 @@ cc_library(
         "//graph",
         "//graph:topology",
         "//graph:type",
+        "//partition:labels",
         "//partition:plan",
     ],
 )

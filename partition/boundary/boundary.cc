@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <vector>
 
 #include "graph/graph.h"
 #include "graph/topology.h"
 #include "graph/type.h"
+#include "partition/labels.h"
 #include "partition/plan.h"
 
 namespace kerf::partition {
@@ -39,10 +39,7 @@ Crossings FindCrossings(const Graph& graph, const Plan& plan) {
 }
 
 Rows<NodeId> Members(const Plan& plan) {
-  Rows<PartitionId> homes = {.items = plan.partition_of};
-  homes.offsets.resize(homes.items.size() + 1);
-  std::iota(homes.offsets.begin(), homes.offsets.end(), 0);
-  return graph::Transpose(homes, plan.num_partitions());
+  return RowsByLabel(plan.partition_of, plan.num_partitions());
 }
 
 Rows<ValueId> OutsideReads(const Graph& graph, const Plan& plan) {

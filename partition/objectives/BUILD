@@ -85,6 +85,7 @@ cc_library(
         ":values",
         "//graph:topology",
         "//partition:contraction",
+        "//partition:labels",
         "//partition:min_nodes",
         "//partition:plan",
     ],
@@ -160,6 +161,7 @@ cc_library(
         ":units",
         ":values",
         "//graph:topology",
+        "//partition:labels",
         "//partition:plan",
     ],
 )

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/topology.h"
+#include "partition/labels.h"
 #include "partition/objectives/costs.h"
 #include "partition/objectives/units.h"
 #include "partition/objectives/values.h"

@@ -1,8 +1,5 @@
 #include "partition/objectives/units.h"
 
-#include <cstdint>
-#include <numeric>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -32,14 +29,6 @@ Assignment Contract(const Contraction& units, const Assignment& of_nodes) {
     result.partition_of[units.unit_of(n)] = of_nodes.partition_of[n];
   }
   return result;
-}
-
-graph::Rows<NodeId> RowsByLabel(std::span<const int32_t> labels,
-                                int32_t num_labels) {
-  graph::Rows<int32_t> rows = {std::vector<int32_t>(labels.size() + 1),
-                               {labels.begin(), labels.end()}};
-  std::iota(rows.offsets.begin(), rows.offsets.end(), 0);
-  return graph::Transpose(rows, num_labels);
 }
 
 void RemoveEmpty(Assignment& assignment) {

@@ -4,9 +4,6 @@
 #ifndef KERF_PARTITION_OBJECTIVES_UNITS_H_
 #define KERF_PARTITION_OBJECTIVES_UNITS_H_
 
-#include <cstdint>
-#include <span>
-
 #include "graph/topology.h"
 #include "partition/contraction.h"
 #include "partition/plan.h"
@@ -20,10 +17,6 @@ Contraction UnitsOf(const graph::Topology& topology, const Problem& problem,
 
 // The reverse of Contraction::Expand.
 Assignment Contract(const Contraction& units, const Assignment& of_nodes);
-
-// Row i lists, ascending, the places in `labels` that hold i.
-graph::Rows<NodeId> RowsByLabel(std::span<const int32_t> labels,
-                                int32_t num_labels);
 
 // Leaves out empty partitions. The others keep their order.
 void RemoveEmpty(Assignment& assignment);

@@ -10,6 +10,7 @@
 
 #include "graph/topology.h"
 #include "partition/contraction.h"
+#include "partition/labels.h"
 #include "partition/min_nodes.h"
 #include "partition/objectives/units.h"
 #include "partition/objectives/values.h"
