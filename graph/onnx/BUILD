@@ -63,6 +63,7 @@ cc_library(
         "//graph/onnx/infer:symbols",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
         "@onnx",
     ],
 )

@@ -10,6 +10,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
+#include "absl/strings/str_split.h"
 #include "graph/onnx/dim_expression.h"
 #include "graph/onnx/infer/fact.h"
 #include "graph/onnx/infer/protos.h"
@@ -95,6 +96,12 @@ class NameCollector {
 };
 
 }  // namespace
+
+bool MentionsPlaceholder(std::string_view name) {
+  const std::vector<std::string_view> words =
+      absl::StrSplit(name, absl::ByAnyChar("+-*/(),"), absl::SkipEmpty());
+  return std::ranges::any_of(words, IsPlaceholder);
+}
 
 absl::Status CheckOverrideNames(const onnx::ModelProto& model,
                                 const Overrides& overrides) {

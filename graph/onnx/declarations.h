@@ -27,6 +27,10 @@ namespace kerf::graph::onnx_reader {
 absl::Status CheckOverrideNames(const onnx::ModelProto& model,
                                 const Overrides& overrides);
 
+// Whether a dimension's name is made with a word for "any size", as `2*None`
+// is, so that two of that name need not be equal.
+bool MentionsPlaceholder(std::string_view name);
+
 // How much of a declaration may fill a gap.
 enum class Trust : uint8_t { kElementTypes, kRanks, kSizes };
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -60,14 +61,21 @@ absl::StatusOr<OnnxModel> OnnxModel::Read(const std::string& path,
     if (!with_types) return model;
     model.names_ = std::move(inferred.names);
     model.arena_ = std::make_unique<google::protobuf::Arena>();
-    const auto spell = [&](SymInt dim) {
-      return std::string(context.symbols().Name(dim));
-    };
-    for (const Fact& fact : inferred.facts) {
+    for (ValueId v = 0; v < model.graph_.num_values(); ++v) {
+      const Fact& fact = inferred.facts[v];
+      const bool is_input = model.graph_.kind(v) == ValueKind::kInput;
+      // Runtimes take dimensions of one name to be equal.
+      const auto spell = [&](SymInt dim) {
+        const std::string_view name = context.symbols().Name(dim);
+        return std::string(
+            !is_input && onnx_reader::MentionsPlaceholder(name) ? "" : name);
+      };
       auto* type =
           google::protobuf::Arena::Create<onnx::TypeProto>(model.arena_.get());
       ToProto(fact, spell, *type);
       model.types_.push_back(type);
+      model.contents_known_.push_back(fact.elements != nullptr ||
+                                      fact.items != nullptr || fact.nonzero);
     }
     return model;
   }

@@ -43,6 +43,9 @@ class OnnxModel {
   // The inferred type in full, with overrides applied. Never null. What is not
   // known is unset: the whole type, the element type, the shape or a dimension.
   const onnx::TypeProto& type(ValueId v) const { return *types_[v]; }
+  // Whether inference knew more of the value than its type, such as the numbers
+  // in a shape, so that other values' sizes may rest on that.
+  bool contents_known(ValueId v) const { return contents_known_[v]; }
 
   // graph() again, with the same ids, from only what a runtime checks: the
   // inputs' types and, except in a sequence, fixed sizes. No two of their other
@@ -60,6 +63,7 @@ class OnnxModel {
   Graph graph_;
   std::vector<const std::string*> names_;
   std::vector<const onnx::TypeProto*> types_;
+  std::vector<bool> contents_known_;
   std::unique_ptr<google::protobuf::Arena> arena_;  // Owns types_.
 };
 

@@ -176,8 +176,10 @@ absl::StatusOr<cli::Outcome> Split(Request& request, cli::Tool& tool) {
   }
   KERF_ASSIGN_OR_RETURN(const Placement placement, Place(graph, request, plan));
   KERF_ASSIGN_OR_RETURN(const auto unproved, UnprovedFolds(model, placement));
-  KERF_ASSIGN_OR_RETURN(const std::vector<Stage> stages,
+  KERF_ASSIGN_OR_RETURN(std::vector<Stage> stages,
                         MakeStages(graph, placement, unproved));
+  // Only an extracted part has any, and it is one stage.
+  stages.front().part.unsized = SteeredValues(model, placement);
   KERF_ASSIGN_OR_RETURN(
       const Manifest manifest,
       WriteStages(model, overrides, placement, stages, request.write));

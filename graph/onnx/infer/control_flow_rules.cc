@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <string>
@@ -99,6 +100,22 @@ Fact LoopScalar(const Call& call, int input, int32_t dtype) {
   return {.dtype = dtype, .shape = is_vector ? Shape{1} : Shape()};
 }
 
+// Output `index` of a loop's body, if the loop may not run. ONNX Runtime then
+// has 0 for each size that it does not know, so only declared ones are sure.
+Fact AsDeclared(const Call& call, size_t index, Fact each) {
+  const auto& outputs = call.attribute("body")->g().output();
+  if (!each.shape || std::cmp_greater_equal(index, outputs.size())) {
+    return TypeOnly(each);
+  }
+  const auto& declared =
+      outputs[static_cast<int>(index)].type().tensor_type().shape().dim();
+  for (int i = 0; i < std::ssize(*each.shape); ++i) {
+    SymInt& dim = (*each.shape)[i];
+    if (i >= declared.size() || dim != declared[i].dim_value()) dim = SymInt();
+  }
+  return each;
+}
+
 void InferLoop(Call& call) {
   call.sizes_vary = true;
   const SymInt go = call.has(1) ? call.Scalar(1) : 1;
@@ -120,10 +137,15 @@ void InferLoop(Call& call) {
       never_stops ? call.symbols.Max(call.Scalar(0), 0) : SymInt();
   const bool runs =
       go == 1 && (!call.has(0) || call.symbols.IsAtLeast(call.Scalar(0), 1));
+  const bool runs_unless_empty =
+      runs || (go == 1 && call.symbols.IsAtLeast(call.Scalar(0), 1,
+                                                 /*unless_empty=*/true));
   for (size_t i = 0; i < call.outputs.size(); ++i) {
     const Fact& last = (*outputs)[i + 1];
     if (i >= carried) {
-      call.outputs[i] = Stacked(call, last, 0, trips);
+      call.outputs[i] = Stacked(
+          call, runs_unless_empty ? last : AsDeclared(call, i + 1, last), 0,
+          trips);
     } else {
       call.outputs[i] = runs ? last : inputs[i + 2];
       call.ranks_vary |= !call.outputs[i].shape && !call.outputs[i].obscure;

@@ -73,6 +73,7 @@ cc_library(
     deps = [
         "//graph",
         "//graph:topology",
+        "@com_google_absl//absl/container:flat_hash_set",
     ],
 )
 

@@ -98,7 +98,6 @@ class Extractor::Job {
         inputs_(part.inputs.begin(), part.inputs.end()) {}
 
   void Run() {
-    FindUnsized();
     for (const ValueId v : part_.inputs) {
       Declare(v, *top_.add_input());
       Annotate(v);
@@ -119,30 +118,12 @@ class Extractor::Job {
     const Graph* body;
   };
 
-  // Inference read the elements of tiny constants. If one is now an input, the
-  // sizes that it found further on hold only for those elements.
-  void FindUnsized() {
-    absl::flat_hash_set<ValueId> freed;
-    for (const ValueId v : part_.inputs) {
-      if (graph_.literal(v) != nullptr) freed.insert(v);
-    }
-    if (freed.empty()) return;
-    for (const NodeId n : part_.nodes) {
-      if (std::ranges::any_of(graph_.reads(n), [&](ValueId v) {
-            return freed.contains(v) || unsized_.contains(v);
-          })) {
-        for (const ValueId v : graph_.outputs(n)) {
-          if (v != kNoValue && !inputs_.contains(v)) unsized_.insert(v);
-        }
-      }
-    }
-  }
-
   void Declare(ValueId v, onnx::ValueInfoProto& info) const {
     if (const auto* stored = extractor_.stored_[v].info) info = *stored;
     info.set_name(graph_.value_name(v));
     *info.mutable_type() = extractor_.DeclaredType(v);
-    if (!unsized_.contains(v) || !info.type().tensor_type().has_shape()) return;
+    if (!part_.unsized.contains(v) || !info.type().tensor_type().has_shape())
+      return;
     auto& shape = *info.mutable_type()->mutable_tensor_type()->mutable_shape();
     for (auto& dim : *shape.mutable_dim()) dim.clear_value();
   }
@@ -211,7 +192,7 @@ class Extractor::Job {
         const Stored& stored = extractor_.stored_[v];
         if ((stored.info != nullptr || stored.overridden) &&
             graph_.type(v).dtype != DType::kUnknown && !outputs.contains(v) &&
-            !unsized_.contains(v)) {
+            !part_.unsized.contains(v)) {
           Declare(v, *top_.add_value_info());
         }
       }
@@ -323,7 +304,6 @@ class Extractor::Job {
   onnx::ModelProto& out_;
   onnx::GraphProto& top_;
   const absl::flat_hash_set<ValueId> inputs_;
-  absl::flat_hash_set<ValueId> unsized_;
   absl::flat_hash_set<std::string> domains_;
   absl::flat_hash_set<int32_t> called_;
   std::vector<Call> calls_;  // Of functions yet to be copied.

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "graph/graph.h"
 #include "graph/topology.h"
 
@@ -18,6 +19,8 @@ struct Part {
   std::vector<ValueId> weights;
   // Outputs of Shape and Size nodes, to be stored as their Graph::literal.
   std::vector<ValueId> literals;
+  // Values whose inferred sizes need not hold here, and so are not declared.
+  absl::flat_hash_set<ValueId> unsized;
 };
 
 }  // namespace kerf::graph

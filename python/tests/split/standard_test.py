@@ -127,6 +127,18 @@ def test_an_overridden_initializer_decides_the_sizes_after_it(tmp_path):
     result.matches({"x": floats(6), "to": np.array([3, 2])})
 
 
+def test_a_live_shape_that_becomes_an_input_decides_them_too(tmp_path):
+    head = "g(float[N,4] x%s) => (float[?,?] y) {"
+    body = (
+        "r = Reshape(x, to)  w = Shape<start=1>(r)  f = Cast<to=1>(w)  y = Div(r, f) }"
+    )
+    result = split(
+        parse(f"{head % ''} to = Shape(x)  {body}"), tmp_path, "--inputs=x,to"
+    )
+    feed = {"x": floats(2, 4), "to": np.array([4, 2])}
+    result.matches(feed, reference=parse(head % ", int64[2] to" + body))
+
+
 @pytest.mark.parametrize(
     ("kind", "get", "wrap"),
     [
@@ -152,6 +164,27 @@ def test_a_shape_flag_that_a_constant_contradicts_is_refused(tmp_path, flag):
     path = save(model, tmp_path)
     message = refusal(path, SIN, f"--shape={flag}", f"--out={tmp_path}/out")
     assert "the model makes it float32[4]" in message
+
+
+def test_sizes_that_follow_from_placeholders_share_no_name(tmp_path):
+    model = parse("""g(float[None] x, float[None] z) => (float y) {
+        a = Concat<axis=0>(x, x)  b = Concat<axis=0>(z, z)
+        c = Neg(a)  d = Abs(c)  e = ReduceSum<keepdims=0>(d)
+        f = Mul(b, e)  g = Abs(f)  h = Neg(g)  y = ReduceSum<keepdims=0>(h) }""")
+    split(model, tmp_path, "--at=a,b").matches({"x": floats(2), "z": floats(7)})
+
+
+@pytest.mark.parametrize(("declared", "size"), [("?,?", 0), ("?,4", 4)])
+def test_a_loop_may_not_run(tmp_path, declared, size):
+    model = parse(f"""g(float[N,4] x, int64 n) => (float[?,?,?] y, float[1] w) {{
+        r = Loop(n, "") <body = b(int64 i, bool go) => (bool on, float[{declared}] o) {{
+          on = Identity(go)  s = Shape(x)  o = Reshape(x, s) }}>
+        y = Sin(r)  last = Shape<start=2>(y)  w = Cast<to=1>(last) }}""")
+    result = split(model, tmp_path, "--at=r")
+    for trips in (0, 2):
+        result.matches({"x": floats(2, 4), "n": np.array(trips)})
+    cut = result.protos[1].graph.input[0].type.tensor_type.shape
+    assert cut.dim[2].dim_value == size
 
 
 def test_denotations_stay_on_inputs_and_outputs(tmp_path):
