@@ -30,7 +30,7 @@ cc_binary(
         "//graph:proto_form",
         "//graph:text_form",
         "//graph/onnx:model",
-        "//graph/pt2:reader",
+        "//graph/pt2:testing",
         "//partition:report_cc_proto",
         "//tools/objective:node_times",
         "//tools/planning:report",

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <map>
 #include <string>
@@ -42,7 +43,7 @@
 #include "graph/onnx/model.h"
 #include "graph/overrides.h"
 #include "graph/proto_form.h"
-#include "graph/pt2/reader.h"
+#include "graph/pt2/testing.h"
 #include "graph/text_form.h"
 #include "partition/report.pb.h"
 #include "tools/objective/node_times.h"
@@ -113,8 +114,8 @@ void Model(std::string_view bytes) {
 void Split(std::string_view bytes) {
   const std::filesystem::path folder = std::filesystem::temp_directory_path();
   const std::string path = folder / "model.onnx";
-  RequireOk(WriteFileAtomically(path, bytes));
-  RequireOk(WriteFileAtomically(folder / "weights", std::string(4096, '\1')));
+  std::ofstream(path, std::ios::binary) << bytes;
+  std::ofstream(folder / "weights", std::ios::binary) << std::string(4096, 'w');
   const auto model = graph::OnnxModel::Read(path);
   if (!model.ok()) return;
   const graph::Graph& graph = model->graph();
@@ -137,9 +138,15 @@ void Split(std::string_view bytes) {
     RequireOk(graph::LoadGraph(folder / "stages" / stage.file()).status());
 }
 
-// The JSON of a .pt2, which mutations seldom reach through the zip's checksums.
+// The JSON of a .pt2, which mutations seldom reach through the zip's checksums:
+// the program, a form feed, and the index of its weights.
 void Program(std::string_view bytes) {
-  UseGraph(graph::ParseExportedProgram(std::string(bytes)));
+  std::vector<std::string> parts = absl::StrSplit(bytes, '\f');
+  parts.resize(2, R"({"config": {}})");
+  Model(graph::pt2::MakeZip(
+      {{"m/models/model.json", parts[0]},
+       {"m/data/weights/model_weights_config.json", parts[1]},
+       {"m/data/weights/weight_0", "bytes"}}));
 }
 
 void TextForm(std::string_view bytes) { UseGraph(graph::ParseText(bytes)); }

@@ -44,9 +44,8 @@ def _node_times() -> Iterable[bytes]:
 
 def _pt2_program() -> Iterable[bytes]:
     with zipfile.ZipFile("examples/tiny_cnn.pt2") as archive:
-        for name in archive.namelist():
-            if name.endswith("models/model.json"):
-                yield archive.read(name)
+        members = ("models/model.json", "data/weights/model_weights_config.json")
+        yield b"\f".join(archive.read(f"tiny_cnn/{name}") for name in members)
 
 
 def _plan() -> Iterable[bytes]:

@@ -23,6 +23,7 @@ cc_library(
     srcs = ["archive.cc"],
     hdrs = ["archive.h"],
     deps = [
+        ":payloads",
         ":zip",
         "//base:status_macros",
         "//base:text",
@@ -32,12 +33,21 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "testing",
+    testonly = True,
+    srcs = ["testing.cc"],
+    hdrs = ["testing.h"],
+    visibility = ["//fuzz:__pkg__"],
+    deps = ["@kerf_miniz//:miniz"],
+)
+
 kerf_cc_test(
     name = "archive_test",
     deps = [
         ":archive",
+        ":testing",
         "@com_google_absl//absl/status:statusor",
-        "@kerf_miniz//:miniz",
     ],
 )
 
@@ -77,6 +87,7 @@ cc_library(
         ":zip",
         "//base:status_macros",
         "//base:text",
+        "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -142,13 +153,11 @@ cc_library(
     srcs = ["reader.cc"],
     hdrs = ["reader.h"],
     visibility = [
-        "//fuzz:__pkg__",
         "//graph:__subpackages__",
     ],
     deps = [
         ":archive",
         ":effects",
-        ":payloads",
         ":program",
         "//base:status_macros",
         "//base:text",

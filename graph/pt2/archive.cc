@@ -15,6 +15,7 @@
 #include "absl/strings/strip.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "graph/pt2/payloads.h"
 #include "graph/pt2/zip.h"
 
 namespace kerf::graph::pt2 {
@@ -96,6 +97,7 @@ absl::StatusOr<Archive> ReadArchive(const std::string& path) {
                      "\" is read; save another alone to see it"));
   }
   KERF_ASSIGN_OR_RETURN(archive.program_json, zip.Read(program->second));
+  KERF_ASSIGN_OR_RETURN(archive.shared, ReadSharedState(zip, program->first));
   return archive;
 }
 

@@ -7,15 +7,17 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "graph/pt2/payloads.h"
 
 namespace kerf::graph::pt2 {
 
 struct Archive {
   std::string program_json;
+  SharedState shared;
   std::vector<std::string> warnings;
 };
 
-// Reads the zip's directory and the program's JSON: no weight and no pickle.
+// Reads the zip's directory and the JSON in it: no weight and no pickle.
 // Takes today's layout and that of torch 2.7. Any other zip is an error
 // that says what it is.
 absl::StatusOr<Archive> ReadArchive(const std::string& path);

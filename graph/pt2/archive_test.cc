@@ -1,7 +1,5 @@
 #include "graph/pt2/archive.h"
 
-#include <miniz/miniz.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -12,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "base/testing.h"
 #include "gmock/gmock.h"
+#include "graph/pt2/testing.h"
 #include "gtest/gtest.h"
 
 namespace kerf::graph::pt2 {
@@ -20,23 +19,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::Field;
 using ::testing::HasSubstr;
-using Members = std::vector<std::pair<std::string, std::string>>;
-
-std::string Zip(const Members& members, mz_uint level = MZ_NO_COMPRESSION) {
-  mz_zip_archive zip = {};
-  EXPECT_TRUE(mz_zip_writer_init_heap(&zip, 0, 0));
-  for (const auto& [name, bytes] : members) {
-    EXPECT_TRUE(mz_zip_writer_add_mem(&zip, name.c_str(), bytes.data(),
-                                      bytes.size(), level));
-  }
-  void* data = nullptr;
-  size_t size = 0;
-  EXPECT_TRUE(mz_zip_writer_finalize_heap_archive(&zip, &data, &size));
-  std::string made(static_cast<const char*>(data), size);
-  mz_free(data);
-  mz_zip_writer_end(&zip);
-  return made;
-}
 
 absl::StatusOr<Archive> Read(const std::string& bytes) {
   return ReadArchive(WriteTestFile("model.pt2", bytes));
@@ -57,7 +39,7 @@ TEST(ArchiveTest, FindsTheProgramInEachLayout) {
   for (const char* name : {"net/models/model.json", "models/models/model.json",
                            "models/model.json", "net/models/encoder.json",
                            "serialized_exported_program.json"}) {
-    EXPECT_THAT(Read(Zip({{"net/extra/a.json", "no"}, {name, "{}"}})),
+    EXPECT_THAT(Read(MakeZip({{"net/extra/a.json", "no"}, {name, "{}"}})),
                 Holds("{}"))
         << name;
   }
@@ -66,36 +48,37 @@ TEST(ArchiveTest, FindsTheProgramInEachLayout) {
 TEST(ArchiveTest, ReadsALargeOrDeflatedProgramWhole) {
   const std::string large(20 << 20, 'x');
   EXPECT_TRUE(
-      Read(Zip({{"m/models/model.json", large}})).value().program_json ==
+      Read(MakeZip({{"m/models/model.json", large}})).value().program_json ==
       large);
   EXPECT_THAT(
-      Read(Zip({{"m/models/model.json", "{      }"}}, MZ_DEFAULT_LEVEL)),
+      Read(MakeZip({{"m/models/model.json", "{      }"}}, /*deflate=*/true)),
       Holds("{      }"));
 }
 
 TEST(ArchiveTest, SaysWhichOfSeveralProgramsItRead) {
   KERF_ASSERT_OK_AND_ASSIGN(
       const Archive archive,
-      Read(Zip({{"m/models/a.json", "1"}, {"m/models/model.json", "2"}})));
+      Read(MakeZip({{"m/models/a.json", "1"}, {"m/models/model.json", "2"}})));
   EXPECT_EQ(archive.program_json, "2");
   EXPECT_THAT(archive.warnings, ElementsAre(HasSubstr("2 programs")));
 }
 
 TEST(ArchiveTest, SaysWhatOtherZipsAre) {
-  EXPECT_THAT(Read(Zip({{"m/data.pkl", "."}})),
+  EXPECT_THAT(Read(MakeZip({{"m/data.pkl", "."}})),
               FailsWith("torch.save checkpoint"));
-  EXPECT_THAT(Read(Zip({{"m/data.pkl", "."}, {"m/constants.pkl", "."}})),
+  EXPECT_THAT(Read(MakeZip({{"m/data.pkl", "."}, {"m/constants.pkl", "."}})),
               FailsWith("TorchScript"));
-  EXPECT_THAT(Read(Zip({{"m/data/aotinductor/model/a.so", "."}})),
+  EXPECT_THAT(Read(MakeZip({{"m/data/aotinductor/model/a.so", "."}})),
               FailsWith("AOTInductor"));
-  EXPECT_THAT(Read(Zip({{"a.npy", "."}})), FailsWith("no exported program"));
-  EXPECT_THAT(
-      Read(Zip({{"m/archive_version", "1"}, {"m/models/model.json", "{}"}})),
-      FailsWith("archive version 1 is unknown"));
+  EXPECT_THAT(Read(MakeZip({{"a.npy", "."}})),
+              FailsWith("no exported program"));
+  EXPECT_THAT(Read(MakeZip(
+                  {{"m/archive_version", "1"}, {"m/models/model.json", "{}"}})),
+              FailsWith("archive version 1 is unknown"));
 }
 
 TEST(ArchiveTest, DamageIsNamed) {
-  std::string zip = Zip({{"m/models/model.json", "{\"a\": 12345}"}});
+  std::string zip = MakeZip({{"m/models/model.json", "{\"a\": 12345}"}});
   for (size_t size = 1; size < zip.size(); ++size) {
     EXPECT_THAT(Read(zip.substr(0, size)), FailsWith("cut-off")) << size;
   }
@@ -105,19 +88,34 @@ TEST(ArchiveTest, DamageIsNamed) {
 
 TEST(ArchiveTest, AnotherCompressionIsNamed) {
   constexpr char kBzip2 = 12;
-  std::string zip = Zip({{"m/models/model.json", "{}"}});
+  std::string zip = MakeZip({{"m/models/model.json", "{}"}});
   zip[zip.rfind("PK\1\2") + 10] = kBzip2;
   EXPECT_THAT(Read(zip), FailsWith("other than deflate"));
 }
 
 TEST(ArchiveTest, RefusesWhatInflatesHugelyOrLiesAboutItsSize) {
-  const std::string zip = Zip(
-      {{"m/models/model.json", std::string(17 << 20, ' ')}}, MZ_DEFAULT_LEVEL);
+  const std::string zip = MakeZip(
+      {{"m/models/model.json", std::string(17 << 20, ' ')}}, /*deflate=*/true);
   EXPECT_THAT(Read(zip), FailsWith("400 times its stored size"));
   EXPECT_THAT(Read(Claiming(zip, 3U << 30)), FailsWith("limit of 2"));
   EXPECT_THAT(Read(Claiming(zip, 100)), FailsWith("damaged"));
-  EXPECT_THAT(Read(Claiming(Zip({{"m/models/model.json", "{}"}}), 1000)),
+  EXPECT_THAT(Read(Claiming(MakeZip({{"m/models/model.json", "{}"}}), 1000)),
               FailsWith("damaged"));
+}
+
+TEST(ArchiveTest, TensorsShareAFileOnlyIfItHasBytesAndIsThisProgramsOwn) {
+  const std::string index = R"({"config": {
+      "a": {"path_name": "0"}, "b": {"path_name": "0"}, "c": {"path_name": "1"},
+      "fake": {"path_name": "2"}, "meta": {"path_name": "2"}}})";
+  const std::string zip =
+      MakeZip({{"m/models/model.json", "{}"},
+               {"m/data/weights/other_weights_config.json", "unread"},
+               {"m/data/weights/model_weights_config.json", index},
+               {"m/data/weights/0", "x"},
+               {"m/data/weights/1", "x"},
+               {"m/data/weights/2", ""}});
+  EXPECT_THAT(ReadArchive(WriteTestFile("shared.pt2", zip)),
+              IsOkAndHolds(Field(&Archive::shared, SharedState{{"a", "b"}})));
 }
 
 }  // namespace

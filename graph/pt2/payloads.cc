@@ -2,17 +2,18 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <cstddef>
-#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "graph/pt2/json.h"
@@ -21,53 +22,50 @@
 namespace kerf::graph::pt2 {
 namespace {
 
-bool IsIndex(std::string_view member) {
-  return (member.ends_with("_weights_config.json") &&
-          absl::StrContains(member, "data/weights/")) ||
-         (member.ends_with("_constants_config.json") &&
-          absl::StrContains(member, "data/constants/"));
-}
-
-// `index` is the schema's PayloadConfig.
-void AddShared(const Json& index, SharedState& shared) {
-  struct Storage {
-    std::vector<std::string> names;
-    bool left_out = false;
-  };
-  std::map<std::string_view, Storage> storages;
+// `index` is the schema's PayloadConfig, whose files lie in `folder`.
+void AddShared(const Json& index, std::string_view folder, const Zip& zip,
+               SharedState& shared) {
+  absl::flat_hash_map<std::string_view, std::vector<std::string>> in_file;
   index["config"].ForEachField([&](const Json& payload) {
-    Storage& storage = storages[payload["path_name"].String()];
-    storage.names.emplace_back(payload.name());
-    const Json device = payload["tensor_meta"]["device"]["type"];
-    storage.left_out |= payload["is_param"].Bool() ||
-                        (device.present() && device.String() == "meta");
+    in_file[payload["path_name"].String()].emplace_back(payload.name());
   });
-  for (auto& [file, storage] : storages) {
-    if (storage.left_out || storage.names.size() < 2) continue;
-    shared.push_back(std::move(storage.names));
+  for (size_t i = 0; i < zip.names().size(); ++i) {
+    std::string_view file = zip.names()[i];
+    if (!absl::ConsumePrefix(&file, folder)) continue;
+    const auto found = in_file.find(file);
+    // torch saves all fake or meta tensors of a dtype as one empty file.
+    if (found != in_file.end() && found->second.size() > 1 && !zip.IsEmpty(i)) {
+      shared.push_back(std::exchange(found->second, {}));
+    }
   }
 }
 
 }  // namespace
 
-absl::StatusOr<SharedState> ReadSharedState(const std::string& path) {
-  KERF_ASSIGN_OR_RETURN(const Zip zip, Zip::Open(path));
+absl::StatusOr<SharedState> ReadSharedState(const Zip& zip,
+                                            std::string_view program) {
   SharedState shared;
   simdjson::dom::parser parser;
-  for (size_t i = 0; i < zip.names().size(); ++i) {
-    if (!IsIndex(zip.names()[i])) continue;
-    KERF_ASSIGN_OR_RETURN(const std::string text, zip.Read(i));
+  for (const std::string_view kind : {"weights", "constants"}) {
+    const std::string index =
+        absl::StrCat("data/", kind, "/", program, "_", kind, "_config.json");
+    const auto name = std::ranges::find_if(
+        zip.names(), [&](std::string_view n) { return n.ends_with(index); });
+    if (name == zip.names().end()) continue;
+    KERF_ASSIGN_OR_RETURN(const std::string text,
+                          zip.Read(name - zip.names().begin()));
     std::string mistake;
     simdjson::dom::element document;
     if (const auto error = parser.parse(text).get(document)) {
       mistake = simdjson::error_message(error);
     } else {
-      AddShared(Json(document, "index", mistake), shared);
+      AddShared(Json(document, "index", mistake),
+                name->substr(0, name->rfind('/') + 1), zip, shared);
     }
     if (mistake.empty()) continue;
-    return absl::InvalidArgumentError(
-        absl::StrCat(Printable(zip.names()[i], 100), " cannot be read: ",
-                     Printable(mistake, 200), "; save the model again"));
+    return absl::InvalidArgumentError(absl::StrCat(
+        Printable(*name, 100), " cannot be read: ", Printable(mistake, 200),
+        "; save the model again"));
   }
   return shared;
 }

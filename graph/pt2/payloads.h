@@ -4,19 +4,21 @@
 #define KERF_GRAPH_PT2_PAYLOADS_H_
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "graph/pt2/zip.h"
 
 namespace kerf::graph::pt2 {
 
-// For each storage that several buffers or constants share, their names.
+// For each storage that several tensors share, their names.
 using SharedState = std::vector<std::vector<std::string>>;
 
-// Reads the archive's indexes of weights and constants, and no weight. The
-// layout of torch 2.7 has none. A storage that holds a parameter is left out:
-// torch saves all fake or meta tensors of a dtype as if they shared one.
-absl::StatusOr<SharedState> ReadSharedState(const std::string& path);
+// Reads the indexes of the weights and constants of `program`, and no weight.
+// The layout of torch 2.7 has none.
+absl::StatusOr<SharedState> ReadSharedState(const Zip& zip,
+                                            std::string_view program);
 
 }  // namespace kerf::graph::pt2
 

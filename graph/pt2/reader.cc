@@ -21,7 +21,6 @@
 #include "graph/overrides.h"
 #include "graph/pt2/archive.h"
 #include "graph/pt2/effects.h"
-#include "graph/pt2/payloads.h"
 #include "graph/pt2/program.h"
 #include "graph/topology.h"
 #include "graph/type.h"
@@ -239,12 +238,10 @@ absl::StatusOr<Graph> ToGraph(Program program, const Overrides& overrides) {
 absl::StatusOr<Graph> ReadPt2(const std::string& path,
                               const Overrides& overrides) {
   KERF_ASSIGN_OR_RETURN(pt2::Archive archive, pt2::ReadArchive(path));
-  KERF_ASSIGN_OR_RETURN(const pt2::SharedState shared,
-                        pt2::ReadSharedState(path));
   KERF_ASSIGN_OR_RETURN(
       pt2::Program program,
       pt2::ParseProgram(std::exchange(archive.program_json, {}), overrides,
-                        shared));
+                        archive.shared));
   std::ranges::move(archive.warnings, std::back_inserter(program.warnings));
   return pt2::ToGraph(std::move(program), overrides);
 }

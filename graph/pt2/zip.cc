@@ -126,6 +126,12 @@ absl::StatusOr<Zip> Zip::Open(const std::string& path) {
   return result;
 }
 
+bool Zip::IsEmpty(size_t index) const {
+  mz_zip_archive_file_stat stat;
+  return mz_zip_reader_file_stat(&reader_->zip, index, &stat) &&
+         stat.m_uncomp_size == 0;
+}
+
 absl::StatusOr<std::string> Zip::Read(size_t index) const {
   mz_zip_archive& zip = reader_->zip;
   mz_zip_archive_file_stat stat;

@@ -20,6 +20,9 @@ class Zip {
   // Of the members, as the directory spells and orders them.
   const std::vector<std::string>& names() const { return names_; }
 
+  // As the directory states it.
+  bool IsEmpty(size_t index) const;
+
   // The stored or deflated member `names()[index]`, checked against its CRC.
   // Refuses one that is over kMaxModelBytes or that inflates hugely.
   absl::StatusOr<std::string> Read(size_t index) const;

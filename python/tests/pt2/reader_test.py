@@ -166,6 +166,18 @@ def test_a_buffer_that_views_a_written_one_is_no_weight(tmp_path):
     assert graph.nodes["mul"]["after"] == ["add_"]
 
 
+def test_a_parameter_that_a_written_buffer_views_is_no_weight(tmp_path):
+    def forward(self, x):
+        self.buffer.add_(1)
+        return x + self.parameter * 2
+
+    parameter = nn.Parameter(torch.zeros(4))
+    tensors = {"parameter": parameter, "buffer": nn.Buffer(parameter.data)}
+    graph = read(export(forward, torch.rand(4), state=tensors), tmp_path)
+    assert graph.weights == set()
+    assert graph.nodes["mul"]["after"] == ["add_"]
+
+
 def test_tensors_that_have_no_memory_share_none(tmp_path):
     def forward(self, x):
         return self.linear(x) + self.count.add_(1)
