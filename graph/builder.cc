@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "graph/graph.h"
 #include "graph/name_index.h"
+#include "graph/op_traits.h"
 #include "graph/overrides.h"
 #include "graph/topology.h"
 #include "graph/type.h"
@@ -25,10 +26,6 @@ namespace {
 
 std::string Clean(std::string_view name) {
   return IsValidUtf8(name) ? std::string(name) : Printable(name);
-}
-
-std::string_view CanonicalDomain(std::string_view domain) {
-  return domain == "ai.onnx" ? "" : domain;
 }
 
 template <typename T>

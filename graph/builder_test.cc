@@ -104,6 +104,17 @@ TEST(BuilderTest, OnlyPureWorkOnConstantsAndFixedShapesFolds) {
   EXPECT_THAT(bound.literal(ValueNamed(bound, "all"))->ints, ElementsAre(5, 3));
 }
 
+TEST(BuilderTest, AnOldDropoutDrawsByDefault) {
+  EXPECT_EQ(Nodes(ParseOrDie(R"(
+    opset ai.onnx 6
+    w = weight()
+    plain = Dropout(w)
+    train = Dropout(w, is_test=0)
+    eval = Dropout(w, is_test=1))"),
+                  /*constants_only=*/true),
+            "eval");
+}
+
 TEST(BuilderTest, WritesDrawsAndOrderedNodesAreNeverConstants) {
   EXPECT_EQ(Nodes(ParseOrDie(R"(
     dialect aten

@@ -76,6 +76,11 @@ bool IsPureOnnx(const Graph& graph, NodeId node) {
   const Op& op = graph.op(node);
   if (!op.domain.empty() || Has(kOnnxDraws, op.name)) return false;
   if (op.name != "Dropout") return true;
+  // Before opset 7 it drops unless it is told that this is a test.
+  if (const int64_t opset = graph.opset(""); opset > 0 && opset < 7) {
+    const Attribute* is_test = graph.FindAttribute(node, "is_test");
+    return is_test != nullptr && !IsZero(*is_test);
+  }
   const std::span<const ValueId> inputs = graph.inputs(node);
   if (inputs.size() < 3 || inputs[2] == kNoValue) return true;
   const Literal* training = graph.literal(inputs[2]);

@@ -13,6 +13,11 @@ namespace kerf::graph {
 // "Conv", "com.microsoft::Gelu", "aten.add.Tensor".
 std::string QualifiedName(const Op& op);
 
+// "" for "ai.onnx", the default domain's other name.
+inline std::string_view CanonicalDomain(std::string_view domain) {
+  return domain == "ai.onnx" ? std::string_view() : domain;
+}
+
 // "aten.add" for "aten.add.Tensor"; other names are unchanged.
 std::string_view WithoutOverload(std::string_view aten_name);
 

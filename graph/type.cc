@@ -57,8 +57,10 @@ constexpr auto kDTypes = std::to_array<DTypeInfo>({
     {"float8e8m0", 8},
     {"uint2", 2},
     {"int2", 2},
+    {"float6e2m3", 6},
+    {"float6e3m2", 6},
 });
-static_assert(kDTypes.size() == static_cast<size_t>(DType::kInt2) + 1);
+static_assert(kDTypes.size() == static_cast<size_t>(DType::kFloat6E3M2) + 1);
 
 // Indexed by Type::Kind.
 constexpr auto kKinds = std::to_array<std::string_view>(

@@ -43,6 +43,8 @@ enum class DType : uint8_t {
   kFloat8E8M0,
   kUint2,
   kInt2,
+  kFloat6E2M3,
+  kFloat6E3M2,
 };
 
 // kUnknown for a number that names no dtype.

@@ -28,6 +28,7 @@ TEST(TypeTest, MistakesAreNamed) {
 
 TEST(TypeTest, BytesAreAbsentUnlessKnown) {
   EXPECT_EQ(ParseType("int4[3]")->bytes(), 2);
+  EXPECT_EQ(ParseType("float6e3m2[5]")->bytes(), 4);
   EXPECT_EQ(ParseType("float64[]")->bytes(), 8);
   EXPECT_EQ(ParseType("float32[N]")->bytes(), std::nullopt);
   EXPECT_EQ(ParseType("string[2]")->bytes(), std::nullopt);

@@ -136,6 +136,7 @@ cc_library(
         "//base:status_macros",
         "//base:text",
         "//graph",
+        "//graph:op_traits",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",

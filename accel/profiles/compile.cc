@@ -23,6 +23,7 @@
 #include "google/protobuf/repeated_ptr_field.h"
 #include "google/protobuf/text_format.h"
 #include "graph/graph.h"
+#include "graph/op_traits.h"
 
 namespace kerf::accel {
 namespace {
@@ -305,7 +306,7 @@ OpName SplitOpName(std::string_view spelling) {
   const size_t colons = spelling.rfind("::");
   if (colons == std::string_view::npos) return {"", spelling};
   const std::string_view domain = spelling.substr(0, colons);
-  return {domain == "ai.onnx" ? "" : domain, spelling.substr(colons + 2)};
+  return {graph::CanonicalDomain(domain), spelling.substr(colons + 2)};
 }
 
 }  // namespace kerf::accel

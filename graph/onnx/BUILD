@@ -100,7 +100,10 @@ cc_library(
     name = "operator_id",
     hdrs = ["operator_id.h"],
     visibility = ["//graph/onnx/write:__pkg__"],
-    deps = ["@onnx"],
+    deps = [
+        "//graph:op_traits",
+        "@onnx",
+    ],
 )
 
 cc_library(
@@ -143,6 +146,7 @@ cc_library(
         "//base:text",
         "//graph",
         "//graph:builder",
+        "//graph:op_traits",
         "//graph:type",
         "//graph/onnx/infer:call",
         "//graph/onnx/infer:fact",

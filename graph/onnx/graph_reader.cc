@@ -33,6 +33,7 @@
 #include "graph/onnx/model_file.h"
 #include "graph/onnx/operator_id.h"
 #include "graph/onnx/scope.h"
+#include "graph/op_traits.h"
 #include "graph/type.h"
 #include "onnx/onnx_pb.h"
 
@@ -215,7 +216,8 @@ class GraphReader : private Bodies {
   }
 
   void StartCall(const onnx::NodeProto& node, NodeSpec& spec) {
-    call_.Reset(node.op_type(), frame_.VersionOf(DomainOf(node.domain())),
+    call_.Reset(node.op_type(),
+                frame_.VersionOf(CanonicalDomain(node.domain())),
                 spec.outputs.size());
     for (ValueId& v : spec.inputs) {
       if (v != kNoValue && facts_[v].omitted) v = kNoValue;
@@ -263,7 +265,7 @@ class GraphReader : private Bodies {
       spec.purity = NodeSpec::Purity::kImpure;
     } else if (spec.bodies.empty() &&
                spec.purity == NodeSpec::Purity::kByOperator &&
-               !(op.is_standard() && DomainOf(node.domain()).empty())) {
+               !(op.is_standard() && CanonicalDomain(node.domain()).empty())) {
       spec.purity = NodeSpec::Purity::kPure;
     }
     builder_.AddNode(std::move(spec));
@@ -372,7 +374,7 @@ class GraphReader : private Bodies {
                                            std::span<const Fact> inputs) {
     Frame frame = {.opsets = frame_.opsets, .is_function = true};
     for (const onnx::OperatorSetIdProto& opset : function.opset_import()) {
-      frame.opsets[DomainOf(opset.domain())] = opset.version();
+      frame.opsets[CanonicalDomain(opset.domain())] = opset.version();
     }
     for (const onnx::AttributeProto& fallback : function.attribute_proto()) {
       frame.attributes[fallback.name()] = &fallback;
@@ -415,7 +417,7 @@ absl::StatusOr<InferredGraph> ReadMainGraph(ModelContext& context) {
   Frame frame;
   if (model.opset_import().empty()) frame.opsets[""] = 1;
   for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
-    frame.opsets[DomainOf(opset.domain())] = opset.version();
+    frame.opsets[CanonicalDomain(opset.domain())] = opset.version();
   }
   return GraphReader(context, frame, nullptr, /*is_nested=*/false)
       .ReadMain(model.graph());

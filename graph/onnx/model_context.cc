@@ -34,9 +34,9 @@ constexpr size_t kMaxUntypedWarnings = 3;
 constexpr size_t kMaxQuotedBytes = 160;
 
 std::string OpName(const onnx::NodeProto& node) {
-  return Printable(
-      QualifiedName({std::string(DomainOf(node.domain())), node.op_type()}),
-      kMaxQuotedBytes);
+  return Printable(QualifiedName({std::string(CanonicalDomain(node.domain())),
+                                  node.op_type()}),
+                   kMaxQuotedBytes);
 }
 
 std::string FirstOutput(const onnx::NodeProto& node) {
@@ -48,7 +48,7 @@ std::vector<std::string> OpsetWarnings(const onnx::ModelProto& model) {
   std::vector<std::string> warnings;
   absl::flat_hash_map<std::string_view, int64_t> versions;
   for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
-    const std::string_view domain = DomainOf(opset.domain());
+    const std::string_view domain = CanonicalDomain(opset.domain());
     int64_t& version =
         versions.try_emplace(domain, opset.version()).first->second;
     if (version > opset.version() && warnings.empty()) {
@@ -85,7 +85,8 @@ ModelContext::ModelContext(const ModelFile& file, const Overrides& overrides,
 
 const Operator& ModelContext::FindOperator(const onnx::NodeProto& node,
                                            int64_t version) {
-  const std::string_view domain = DomainOf(node.domain()), op = node.op_type();
+  const std::string_view domain = CanonicalDomain(node.domain()),
+                         op = node.op_type();
   return operators_.try_emplace({domain, op, version}, domain, op, version)
       .first->second;
 }

@@ -6,14 +6,10 @@
 #include <string_view>
 #include <tuple>
 
+#include "graph/op_traits.h"
 #include "onnx/onnx_pb.h"
 
 namespace kerf::graph {
-
-// "" for "ai.onnx".
-inline std::string_view DomainOf(std::string_view domain) {
-  return domain == "ai.onnx" ? std::string_view() : domain;
-}
 
 // Domain, name and overload, as views of the proto's strings. If functions
 // share one, which ONNX forbids, the last counts.
@@ -21,11 +17,12 @@ using OperatorId =
     std::tuple<std::string_view, std::string_view, std::string_view>;
 
 inline OperatorId IdOf(const onnx::NodeProto& node) {
-  return {DomainOf(node.domain()), node.op_type(), node.overload()};
+  return {CanonicalDomain(node.domain()), node.op_type(), node.overload()};
 }
 
 inline OperatorId IdOf(const onnx::FunctionProto& function) {
-  return {DomainOf(function.domain()), function.name(), function.overload()};
+  return {CanonicalDomain(function.domain()), function.name(),
+          function.overload()};
 }
 
 }  // namespace kerf::graph

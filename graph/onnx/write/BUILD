@@ -98,6 +98,7 @@ cc_library(
         ":value_names",
         "//base:text",
         "//graph",
+        "//graph:op_traits",
         "//graph:overrides",
         "//graph:topology",
         "//graph:type",

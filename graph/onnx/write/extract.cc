@@ -19,6 +19,7 @@
 #include "graph/onnx/operator_id.h"
 #include "graph/onnx/write/part.h"
 #include "graph/onnx/write/value_names.h"
+#include "graph/op_traits.h"
 #include "graph/overrides.h"
 #include "graph/topology.h"
 #include "graph/type.h"
@@ -221,7 +222,7 @@ class Extractor::Job {
   // `graph`, unless it is null, is where the reader put `node`, as `n`.
   void Tidy(onnx::NodeProto& node, const Graph* graph, NodeId n) {
     if (graph != nullptr) node.set_name(graph->node_name(n));
-    const std::string_view domain = DomainOf(node.domain());
+    const std::string_view domain = CanonicalDomain(node.domain());
     domains_.emplace(domain);
     const auto function = extractor_.functions_.find(IdOf(node));
     if (function != extractor_.functions_.end() &&
@@ -264,9 +265,9 @@ class Extractor::Job {
       onnx::FunctionProto& function = in_file_order[call.function] =
           source_.functions(call.function);
       RenameValues(function, Respell);
-      if (DomainOf(function.domain()).empty()) function.set_domain("");
+      if (CanonicalDomain(function.domain()).empty()) function.set_domain("");
       for (onnx::OperatorSetIdProto& opset : *function.mutable_opset_import()) {
-        if (DomainOf(opset.domain()).empty()) opset.set_domain("");
+        if (CanonicalDomain(opset.domain()).empty()) opset.set_domain("");
       }
       Tidy(*function.mutable_node(), call.body);
       for (onnx::AttributeProto& fallback :
@@ -284,7 +285,7 @@ class Extractor::Job {
   void AddOpsets() {
     domains_.emplace("");
     for (const onnx::OperatorSetIdProto& opset : source_.opset_import()) {
-      const std::string_view domain = DomainOf(opset.domain());
+      const std::string_view domain = CanonicalDomain(opset.domain());
       if (!domains_.contains(domain)) continue;
       onnx::OperatorSetIdProto& kept = *out_.add_opset_import();
       kept.set_domain(domain);
