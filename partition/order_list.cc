@@ -4,35 +4,15 @@
 #include <span>
 
 namespace kerf::partition {
-namespace {
-
-constexpr uint64_t kTailRank = UINT64_MAX;
-// The upper half starts out free, as room for a crowded end to spread into.
-constexpr uint64_t kInitialLimit = kTailRank / 2;
-
-}  // namespace
 
 OrderList::OrderList(int32_t size)
-    : head_(size),
-      tail_(size + 1),
-      ranks_(size + 2),
-      next_(size + 2),
-      previous_(size + 2) {
+    : head_(size), labels_(size + 1), next_(size + 1), previous_(size + 1) {
   int32_t last = head_;
-  for (int32_t i = 0; i <= size; ++i) {
-    const int32_t item = i == size ? tail_ : i;
-    next_[last] = item;
-    previous_[item] = last;
-    last = item;
-  }
-  ranks_[tail_] = kTailRank;
-  Spread(head_, size, kInitialLimit);
+  for (int32_t item = 0; item <= head_; last = item++) Link(last, item);
+  Spread(head_, size, head_);
 }
 
-void OrderList::Remove(int32_t item) {
-  next_[previous_[item]] = next_[item];
-  previous_[next_[item]] = previous_[item];
-}
+void OrderList::Remove(int32_t item) { Link(previous_[item], next_[item]); }
 
 void OrderList::MoveAfter(int32_t anchor, std::span<const int32_t> items) {
   for (const int32_t item : items) Remove(item);
@@ -44,36 +24,38 @@ void OrderList::MoveBefore(int32_t anchor, std::span<const int32_t> items) {
   Insert(previous_[anchor], items);
 }
 
+void OrderList::Link(int32_t first, int32_t second) {
+  next_[first] = second;
+  previous_[second] = first;
+}
+
+uint64_t OrderList::Room(int32_t from, int32_t to) const {
+  return labels_[to] - labels_[from] - 1;
+}
+
 void OrderList::Insert(int32_t anchor, std::span<const int32_t> items) {
   if (items.empty()) return;
   int32_t end = next_[anchor];
   int32_t last = anchor;
   for (const int32_t item : items) {
-    next_[last] = item;
-    previous_[item] = last;
+    Link(last, item);
     last = item;
   }
-  next_[last] = end;
-  previous_[end] = last;
+  Link(last, end);
 
-  // Widen the stretch until its ranks are sparse enough to pay for the work.
+  // Widen the stretch until its labels are sparse enough to pay for the work.
+  // The whole ring always is.
   uint64_t count = items.size();
-  while (ranks_[end] - ranks_[anchor] <= (count + 1) * (count + 1)) {
-    if (end == tail_) {
-      for (; anchor != head_; anchor = previous_[anchor]) ++count;
-      Spread(head_, count, kInitialLimit);
-      return;
-    }
+  for (; Room(anchor, end) < (count + 1) * (count + 1); ++count) {
     end = next_[end];
-    ++count;
   }
-  Spread(anchor, count, ranks_[end]);
+  Spread(anchor, count, end);
 }
 
-void OrderList::Spread(int32_t anchor, uint64_t count, uint64_t limit) {
-  const uint64_t step = (limit - ranks_[anchor]) / (count + 1);
+void OrderList::Spread(int32_t anchor, uint64_t count, int32_t end) {
+  const uint64_t step = Room(anchor, end) / (count + 1);
   for (; count > 0; --count, anchor = next_[anchor]) {
-    ranks_[next_[anchor]] = ranks_[anchor] + step;
+    labels_[next_[anchor]] = labels_[anchor] + step;
   }
 }
 

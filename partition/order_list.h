@@ -15,7 +15,7 @@ class OrderList {
   explicit OrderList(int32_t size);
 
   // Grows along the list. A move may change any item's.
-  uint64_t rank(int32_t item) const { return ranks_[item]; }
+  uint64_t rank(int32_t item) const { return labels_[item] - labels_[head_]; }
 
   void Remove(int32_t item);
   // These put `items`, in the order given, next to `anchor`, which is not one.
@@ -23,12 +23,17 @@ class OrderList {
   void MoveBefore(int32_t anchor, std::span<const int32_t> items);
 
  private:
+  void Link(int32_t first, int32_t second);
+  // The labels between two items' own; all the others, if they are one item.
+  uint64_t Room(int32_t from, int32_t to) const;
   void Insert(int32_t anchor, std::span<const int32_t> items);
-  // Ranks the `count` items after `anchor` evenly, all below `limit`.
-  void Spread(int32_t anchor, uint64_t count, uint64_t limit);
+  // Labels the `count` items between `anchor` and `end` evenly.
+  void Spread(int32_t anchor, uint64_t count, int32_t end);
 
-  int32_t head_, tail_;  // Sentinels.
-  std::vector<uint64_t> ranks_;
+  // The list is a ring through this sentinel, and labels wrap around, so that
+  // its end is no likelier to run out of room than any other place.
+  int32_t head_;
+  std::vector<uint64_t> labels_;
   std::vector<int32_t> next_, previous_;
 };
 

@@ -51,5 +51,19 @@ TEST(OrderListTest, TheEndNeverRunsOutOfRanks) {
   }
 }
 
+TEST(OrderListTest, MovesToTheEndLeaveTheMiddleAlone) {
+  constexpr int32_t kSize = 10000, kHole = kSize / 2;
+  OrderList list(kSize);
+  list.Remove(kHole);
+  const auto gap = [&] { return list.rank(kHole + 1) - list.rank(kHole - 1); };
+  const uint64_t before = gap();
+  for (int32_t move = 0; move < 1000; ++move) {
+    const int32_t last = kSize - 1 - move % 2, other = kSize - 2 + move % 2;
+    list.MoveAfter(last, {&other, 1});
+    ASSERT_LT(list.rank(last), list.rank(other));
+    ASSERT_EQ(gap(), before) << move;
+  }
+}
+
 }  // namespace
 }  // namespace kerf::partition
