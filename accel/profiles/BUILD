@@ -220,6 +220,7 @@ cc_library(
         "//base:suggest",
         "//base:text",
         "//graph",
+        "//graph:op_traits",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",

@@ -26,6 +26,7 @@
 #include "base/text.h"
 #include "google/protobuf/repeated_ptr_field.h"
 #include "graph/graph.h"
+#include "graph/op_traits.h"
 
 namespace kerf::accel {
 namespace {
@@ -106,8 +107,9 @@ void AddNames(const google::protobuf::RepeatedPtrField<Entry>& entries,
   }
 }
 
+// In ATen, a name with no overload takes every overload with it.
 template <typename Entry>
-void RemoveNames(const NameSet& names,
+void RemoveNames(const NameSet& names, Dialect dialect,
                  google::protobuf::RepeatedPtrField<Entry>& entries) {
   const auto erase_if = [](auto& list, const auto& predicate) {
     list.erase(std::remove_if(list.begin(), list.end(), predicate), list.end());
@@ -115,20 +117,23 @@ void RemoveNames(const NameSet& names,
   for (Entry& entry : entries) {
     erase_if(*entry.mutable_name(), [&](const std::string& name) {
       const OpName op = SplitOpName(name);
-      return names.contains({op.domain, op.name});
+      return names.contains({op.domain, op.name}) ||
+             (dialect == Dialect::kAten &&
+              names.contains({op.domain, graph::WithoutOverload(op.name)}));
     });
   }
   erase_if(entries, [](const Entry& entry) { return entry.name().empty(); });
 }
 
 // `base`, as amended by `own`.
-ProfileProto Extend(ProfileProto base, const ProfileProto& own) {
+ProfileProto Extend(ProfileProto base, const ProfileProto& own,
+                    Dialect dialect) {
   NameSet names;
   AddNames(own.op(), names);
   AddNames(own.lacks(), names);
-  RemoveNames(names, *base.mutable_op());
-  RemoveNames(names, *base.mutable_lacks());
-  RemoveNames(names, *base.mutable_removes());
+  RemoveNames(names, dialect, *base.mutable_op());
+  RemoveNames(names, dialect, *base.mutable_lacks());
+  RemoveNames(names, dialect, *base.mutable_removes());
   // A figure is replaced whole: a new value must not keep the old source.
   DeviceFigures& device = *base.mutable_device();
   const DeviceFigures& given = own.device();
@@ -179,7 +184,8 @@ absl::StatusOr<Profile> LoadFile(const std::string& path,
   if (!base.ok()) {
     return FieldError(source, text, "extends", base.status().message());
   }
-  return Profile::Create(Extend(*std::move(base), own.proto()), source);
+  return Profile::Create(Extend(*std::move(base), own.proto(), own.dialect()),
+                         source);
 }
 
 }  // namespace

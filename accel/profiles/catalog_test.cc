@@ -173,5 +173,22 @@ TEST(CatalogTest, AProfileThatExtendsAnotherReplacesOnlyWhatItNames) {
   EXPECT_GT(device.peak_ops_per_second().value(), 0);
 }
 
+TEST(CatalogTest, AnAtenNameWithNoOverloadReplacesEveryShippedOverload) {
+  const auto gist = [](std::string_view entries, std::string_view op) {
+    const std::string path = WriteTestFile(
+        "mine.textproto", absl::StrCat("extends: 'tensorrt' ", entries));
+    return Gist(JudgeY(LoadProfile(path, Dialect::kAten).value(),
+                       absl::StrCat("dialect aten\nx: float32[4] = input()\n",
+                                    "y = ", op, "(x, x)\nreturn y")));
+  };
+  EXPECT_EQ(gist("lacks { name: 'aten.add' }", "aten.add.Tensor"),
+            "aten.add.Tensor");
+  EXPECT_EQ(
+      gist("op { name: 'aten.add' dtypes: 'float16' }", "aten.add.Tensor"),
+      "dtype:aten.add.Tensor:float32");
+  EXPECT_EQ(gist("lacks { name: 'aten.add' }", "aten.addmm.default"), "ok");
+  EXPECT_EQ(gist("lacks { name: 'aten.add.Scalar' }", "aten.add.Tensor"), "ok");
+}
+
 }  // namespace
 }  // namespace kerf::accel
