@@ -7,6 +7,7 @@
 #include <iterator>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -40,14 +41,50 @@ bool Inflates(const graph::Op& op) {
          op.name == "Expand" || op.name == "Tile";
 }
 
-// How the node's strides scale an axis, counted back from the last, which is 1.
-double StrideFactor(const graph::Graph& graph, NodeId node, int from_end) {
-  const graph::Attribute* found = graph.FindAttribute(node, "strides");
-  if (found == nullptr) return 1;
-  const auto* strides = std::get_if<std::vector<int64_t>>(&found->value);
-  if (strides == nullptr || from_end > std::ssize(*strides)) return 1;
-  const double stride = std::max(1.0, 1.0 * strides->end()[-from_end]);
-  return graph.op(node).name == "ConvTranspose" ? stride : 1 / stride;
+// Empty if there is no such attribute.
+std::span<const int64_t> Ints(const graph::Graph& graph, NodeId node,
+                              std::string_view name) {
+  const graph::Attribute* found = graph.FindAttribute(node, name);
+  if (found == nullptr) return {};
+  if (const auto* one = std::get_if<int64_t>(&found->value)) return {one, 1};
+  const auto* list = std::get_if<std::vector<int64_t>>(&found->value);
+  if (list == nullptr) return {};
+  return *list;
+}
+
+bool IsAtenPool(const graph::Op& op) {
+  return op.name.starts_with("aten.") && absl::StrContains(op.name, "_pool");
+}
+
+// Those of a convolution or a pool, for its last axes.
+std::span<const int64_t> Strides(const graph::Graph& graph, NodeId node) {
+  if (graph.dialect() != graph::Dialect::kAten)
+    return Ints(graph, node, "strides");
+  const graph::Op& op = graph.op(node);
+  if (absl::StrContains(op.name, "backward")) return {};
+  const std::span<const int64_t> strides = Ints(graph, node, "stride");
+  if (IsAtenPool(op)) {
+    return strides.empty() ? Ints(graph, node, "kernel_size") : strides;
+  }
+  // The "stride" of as_strided and its kin is of memory.
+  return absl::StrContains(op.name, "conv") ? strides
+                                            : std::span<const int64_t>();
+}
+
+// What the node's strides make of an axis of `size`, counted back from the
+// last, which is 1.
+double Strided(const graph::Graph& graph, NodeId node, int from_end,
+               double size) {
+  const std::span<const int64_t> strides = Strides(graph, node);
+  if (from_end > std::ssize(strides)) return size;
+  const double stride = std::max(1.0, 1.0 * strides.end()[-from_end]);
+  const std::string& op = graph.op(node).name;
+  const std::span<const int64_t> transposed = Ints(graph, node, "transposed");
+  const bool widens = op == "ConvTranspose" ||
+                      absl::StrContains(op, "conv_transpose") ||
+                      (!transposed.empty() && transposed[0] != 0);
+  return std::min(kMaxElements,
+                  widens ? size * stride : std::ceil(size / stride));
 }
 
 }  // namespace
@@ -113,8 +150,7 @@ double NominalShapes::GuessDim(NodeId node, int axis, int rank) const {
   if (node != kNoNode && !Inflates(graph_.op(node))) {
     const std::span<const double> like = dims(MainInput(node));
     if (std::ssize(like) == rank) {
-      const double factor = StrideFactor(graph_, node, rank - axis);
-      return std::min(kMaxElements, std::ceil(like[axis] * factor));
+      return Strided(graph_, node, rank - axis, like[axis]);
     }
     if (axis == 0 && rank > 1 && like.size() > 1) return like[0];
   }
@@ -137,6 +173,12 @@ void NominalShapes::Settle(ValueId v) {
                              : MainInput(node);
     if (like != kNoValue) {
       dims = dims_[like];
+      // The items of a pool's tuple take their sizes from it.
+      if (!IsAtenPool(graph_.op(node))) return;
+      const int rank = static_cast<int>(dims.size());
+      for (int axis = 0; axis < rank; ++axis) {
+        dims[axis] = Strided(graph_, node, rank - axis, dims[axis]);
+      }
     } else if (!graph_.is_constant(v)) {
       dims = {kNominalSize, kNominalSize};
     }
