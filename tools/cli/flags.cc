@@ -1,8 +1,10 @@
 #include "tools/cli/flags.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,11 +14,14 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "base/suggest.h"
 
 namespace kerf::cli {
@@ -33,6 +38,31 @@ Flags::Setter IntSetter(int64_t min, Target* target) {
     *target = number;
     return absl::OkStatus();
   };
+}
+
+absl::StatusOr<int64_t> ParseByteCount(std::string_view text) {
+  const std::string lower =
+      absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  std::string_view number = lower;
+  const bool binary = absl::ConsumeSuffix(&number, "ib");
+  const double base =
+      binary || !absl::ConsumeSuffix(&number, "b") ? 1024 : 1000;
+  const size_t power =
+      number.empty() ? 0 : std::string_view("kmgt").find(number.back()) + 1;
+  if (power > 0) number.remove_suffix(1);
+  double bytes = 0;
+  if (absl::SimpleAtod(number, &bytes) && (power > 0 || !binary)) {
+    bytes *= std::pow(base, static_cast<double>(power));
+    if (bytes >= 0 && bytes < 0x1p63) return static_cast<int64_t>(bytes);
+  }
+  return absl::InvalidArgumentError(
+      "expected a size, such as 4096, 8MiB or 1.5GB");
+}
+
+std::string WithHome(std::string_view path) {
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || !path.starts_with("~/")) return std::string(path);
+  return absl::StrCat(home, path.substr(1));
 }
 
 }  // namespace
@@ -77,6 +107,15 @@ void Flags::AddInt(std::string_view spec, std::string_view help, int64_t min,
 void Flags::AddInt(std::string_view spec, std::string_view help, int64_t min,
                    std::optional<int64_t>* target) {
   Add(spec, help, IntSetter(min, target));
+}
+
+void Flags::AddBytes(std::string_view spec, std::string_view help,
+                     std::optional<int64_t>* target) {
+  Add(spec, help, [target](std::string_view value) {
+    const absl::StatusOr<int64_t> bytes = ParseByteCount(value);
+    if (bytes.ok()) *target = *bytes;
+    return bytes.status();
+  });
 }
 
 void Flags::AddChoice(std::string_view name, std::string_view help,
@@ -150,7 +189,10 @@ absl::StatusOr<std::vector<std::string>> Flags::Parse(
       value = arguments[++i];
     }
     flag->given = true;
-    if (const absl::Status status = flag->set(*value); !status.ok()) {
+    const bool is_path = absl::StrContains(flag->value_name, "FILE") ||
+                         flag->value_name == "DIR";
+    const absl::Status status = flag->set(is_path ? WithHome(*value) : *value);
+    if (!status.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat("--", flag->name, "=", *value, ": ", status.message()));
     }

@@ -21,7 +21,8 @@ namespace kerf::cli {
 
 // Takes --name=value and --name value, before or after other arguments, up to
 // a lone "--". A flag is declared as its help shows it: "min_nodes=N". Targets
-// must outlive this object, and keep their value if the flag is absent.
+// must outlive this object, and keep their value if the flag is absent. The
+// value of a FILE or DIR may start with "~/", which no shell expands after "=".
 class Flags {
  public:
   using Setter = std::function<absl::Status(std::string_view value)>;
@@ -38,6 +39,10 @@ class Flags {
               int64_t* target);
   void AddInt(std::string_view spec, std::string_view help, int64_t min,
               std::optional<int64_t>* target);
+  // "4096", "512k", "1.5GiB", "64 MB". KB, MB, GB and TB are powers of 1000;
+  // the others, of 1024.
+  void AddBytes(std::string_view spec, std::string_view help,
+                std::optional<int64_t>* target);
   // One of `choices`, which the help lists.
   void AddChoice(std::string_view name, std::string_view help,
                  std::vector<std::string> choices, std::string* target);

@@ -1,6 +1,8 @@
 #include "tools/cli/flags.h"
 
 #include <cstdint>
+#include <cstdlib>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -52,6 +54,44 @@ TEST_F(FlagsTest, MistakesAreNamed) {
   EXPECT_THAT(Parse({"--min_nodes=-1"}), FailsWith("0 or more"));
   EXPECT_THAT(Parse({"--dim", "--connected"}), FailsWith("--dim=NAME=N"));
   EXPECT_THAT(Parse({"--nodim"}), FailsWith("unknown flag --nodim"));
+}
+
+absl::StatusOr<int64_t> ParseByteCount(const std::string& text) {
+  Flags flags;
+  std::optional<int64_t> bytes;
+  flags.AddBytes("size=SIZE", "", &bytes);
+  const std::vector<std::string> words = {"--size=" + text};
+  const absl::Status status = flags.Parse(words).status();
+  if (!status.ok()) return status;
+  return bytes.value_or(-1);
+}
+
+TEST(ParseByteCountTest, TakesDecimalAndBinaryUnits) {
+  EXPECT_THAT(ParseByteCount("4096"), IsOkAndHolds(4096));
+  EXPECT_THAT(ParseByteCount("12B"), IsOkAndHolds(12));
+  EXPECT_THAT(ParseByteCount("2k"), IsOkAndHolds(2048));
+  EXPECT_THAT(ParseByteCount("8 MiB"), IsOkAndHolds(8 << 20));
+  EXPECT_THAT(ParseByteCount("1.5GB"), IsOkAndHolds(1'500'000'000));
+  EXPECT_THAT(ParseByteCount("1e6"), IsOkAndHolds(1'000'000));
+}
+
+TEST(ParseByteCountTest, RefusesAllElse) {
+  for (const char* text :
+       {"", "MB", "-1", "nan", "inf", "1e30", "3ib", "8 bits"}) {
+    EXPECT_THAT(ParseByteCount(text), FailsWith("such as 4096")) << text;
+  }
+}
+
+TEST(PathFlagTest, OnlyAPathStartsAtHome) {
+  setenv("HOME", "/somewhere", /*replace=*/1);
+  Flags flags;
+  std::string folder, name;
+  flags.AddString("out=DIR", "", &folder);
+  flags.AddString("at=VALUE", "", &name);
+  const std::vector<std::string> words = {"--out=~/x", "--at=~/x"};
+  ASSERT_THAT(flags.Parse(words), IsOk());
+  EXPECT_EQ(folder, "/somewhere/x");
+  EXPECT_EQ(name, "~/x");
 }
 
 }  // namespace

@@ -103,16 +103,6 @@ cc_library(
         "//graph:weights",
         "//partition/objectives:values",
         "//partition/objectives:weight_cap",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-kerf_cc_test(
-    name = "sizes_test",
-    deps = [
-        ":sizes",
     ],
 )
 

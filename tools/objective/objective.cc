@@ -172,12 +172,9 @@ constexpr std::string_view kNames[] = {"fewest", "bytes", "latency"};
 void AddObjectiveFlags(cli::Flags& flags, ObjectiveRequest* request) {
   flags.AddChoice("objective", "what the plan keeps low",
                   {std::begin(kNames), std::end(kNames)}, &request->name);
-  flags.Add("max_weight_bytes=SIZE", "the most that one partition holds: 8MiB",
-            [request](std::string_view text) -> absl::Status {
-              KERF_ASSIGN_OR_RETURN(request->max_weight_bytes,
-                                    ParseByteCount(text));
-              return absl::OkStatus();
-            });
+  flags.AddBytes("max_weight_bytes=SIZE",
+                 "the most that one partition holds: 8MiB",
+                 &request->max_weight_bytes);
   flags.Add("figure=NAME=VALUE",
             "for latency: launch_us=50, host.peak_ops_per_second=2e11",
             [request](std::string_view text) {

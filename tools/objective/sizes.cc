@@ -1,18 +1,10 @@
 #include "tools/objective/sizes.h"
 
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
 #include "graph/graph.h"
 #include "graph/topology.h"
 #include "graph/weights.h"
@@ -66,25 +58,6 @@ partition::WeightCap WeightCapOf(const graph::Graph& graph, int64_t max_bytes) {
     cap.of_node.EndRow();
   }
   return cap;
-}
-
-absl::StatusOr<int64_t> ParseByteCount(std::string_view text) {
-  const std::string lower =
-      absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
-  std::string_view number = lower;
-  const bool binary = absl::ConsumeSuffix(&number, "ib");
-  const double base =
-      binary || !absl::ConsumeSuffix(&number, "b") ? 1024 : 1000;
-  const size_t power =
-      number.empty() ? 0 : std::string_view("kmgt").find(number.back()) + 1;
-  if (power > 0) number.remove_suffix(1);
-  double bytes = 0;
-  if (absl::SimpleAtod(number, &bytes) && (power > 0 || !binary)) {
-    bytes *= std::pow(base, static_cast<double>(power));
-    if (bytes >= 0 && bytes < 0x1p63) return static_cast<int64_t>(bytes);
-  }
-  return absl::InvalidArgumentError(
-      "expected a size, such as 4096, 8MiB or 1.5GB");
 }
 
 }  // namespace kerf::tools

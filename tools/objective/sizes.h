@@ -4,9 +4,7 @@
 #define KERF_TOOLS_OBJECTIVE_SIZES_H_
 
 #include <cstdint>
-#include <string_view>
 
-#include "absl/status/statusor.h"
 #include "graph/graph.h"
 #include "partition/objectives/values.h"
 #include "partition/objectives/weight_cap.h"
@@ -23,10 +21,6 @@ partition::Values LiveValues(const graph::Graph& graph,
 
 // Weighs partitions as a report's weight_bytes does.
 partition::WeightCap WeightCapOf(const graph::Graph& graph, int64_t max_bytes);
-
-// "4096", "512k", "1.5GiB", "64 MB". KB, MB, GB and TB are powers of 1000; the
-// others, of 1024.
-absl::StatusOr<int64_t> ParseByteCount(std::string_view text);
 
 }  // namespace kerf::tools
 

@@ -60,8 +60,8 @@ void AddFlags(cli::Flags& flags, Request& request) {
                     &request.inputs);
   flags.AddRepeated("outputs=VALUE,...", "extract the part up to these values",
                     &request.outputs);
-  flags.AddInt("inline_limit=BYTES", "larger stages get external data (2 GB)",
-               0, &request.write.inline_limit);
+  flags.AddBytes("inline_limit=SIZE", "larger stages get external data (2GB)",
+                 &request.write.inline_limit);
   tools::AddPlanFlags(flags, &request.planning);
 }
 

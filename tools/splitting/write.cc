@@ -97,7 +97,9 @@ absl::StatusOr<Manifest> WriteStages(const graph::OnnxModel& model,
     extractor.Extract(stage.part, proto);
     KERF_ASSIGN_OR_RETURN(
         graph::EncodedModel encoded,
-        Encode(proto, sources, {options.inline_limit, DataFileName(name)}));
+        Encode(proto, sources,
+               {options.inline_limit.value_or(graph::kDefaultInlineLimit),
+                DataFileName(name)}));
 
     StageInfo& info = *manifest.add_stages();
     info.set_file(name);

@@ -4,12 +4,12 @@
 #define KERF_TOOLS_SPLITTING_WRITE_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "graph/onnx/model.h"
-#include "graph/onnx/write/encode.h"
 #include "graph/overrides.h"
 #include "tools/splitting/manifest.pb.h"
 #include "tools/splitting/placement.h"
@@ -20,7 +20,7 @@ namespace kerf::split {
 struct WriteOptions {
   std::string folder;
   bool force = false;
-  int64_t inline_limit = graph::kDefaultInlineLimit;
+  std::optional<int64_t> inline_limit;
 };
 
 // `model` was read under `overrides`, and `stages` were made from `placement`.
