@@ -8,6 +8,7 @@ from itertools import repeat
 from typing import Any
 
 from torch import nn
+from torch.export import ExportedProgram
 from torch.fx import GraphModule, Node
 from torch.fx.passes.infra import partitioner as torch_partitioner
 from torch.fx.passes.infra.partitioner import Partition
@@ -92,6 +93,11 @@ class CapabilityBasedPartitioner(torch_partitioner.CapabilityBasedPartitioner):
     ) -> None:
         if objective not in ("fewest", "bytes"):
             raise KerfError(f"objective is {objective!r}; use 'fewest' or 'bytes'")
+        if isinstance(graph_module, ExportedProgram):
+            raise KerfError(
+                "the partitioner takes a GraphModule; pass the ExportedProgram's "
+                "module() or graph_module"
+            )
         if isinstance(operator_support, (str, os.PathLike)):
             operator_support = ProfileSupport(operator_support)
         self.graph_module = graph_module

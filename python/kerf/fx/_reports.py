@@ -109,7 +109,7 @@ class ProfileSupport(OperatorSupportBase):
     def why_not(self, node: Node) -> str | None:
         """The rule that `node` fails; None if it is supported."""
         if not node.op.startswith("call_"):
-            return f"a {node.op} node computes nothing"
+            return f"{node.op} nodes compute nothing"
         judged = self._verdicts.get(node)
         if judged is None or any(
             a is not b for a, b in zip(judged[0], _state(node), strict=True)
@@ -138,6 +138,12 @@ class ProfileSupport(OperatorSupportBase):
                 "with torch.export.export()",
                 stacklevel=2,
             )
+        elif not self.weights and _has_lifted_parameters(module):
+            warnings.warn(
+                "this graph takes its weights as inputs, so operators that need "
+                "constant ones are refused; use ProfileSupport(backend, program)",
+                stacklevel=2,
+            )
         reasons, constants = self._report(form)
         if constants:
             # The tool does not judge what it folds, but here those nodes stay.
@@ -147,6 +153,14 @@ class ProfileSupport(OperatorSupportBase):
             node: (_state(node), reasons.get(judged.name))
             for node, judged in form.written_as.items()
         }
+
+
+def _has_lifted_parameters(module: GraphModule) -> bool:
+    """Export names their placeholders p_NAME, and leaves the module none."""
+    inputs = module.graph.find_nodes(op="placeholder")
+    return not list(module.parameters()) and any(
+        node.name.startswith("p_") for node in inputs
+    )
 
 
 def _state(node: Node) -> tuple[Any, ...]:

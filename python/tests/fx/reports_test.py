@@ -95,7 +95,16 @@ def test_a_graph_with_no_aten_operators_gets_a_warning():
         assert partitioner.propose_partitions() == []
 
 
+def test_weights_that_look_like_inputs_get_a_warning(program, recwarn):
+    CapabilityBasedPartitioner(program.module(), "xnnpack").propose_partitions()
+    assert not [w for w in recwarn if "weights" in str(w.message)]
+    with pytest.warns(UserWarning, match="weights as inputs"):
+        CapabilityBasedPartitioner(program.graph_module, "xnnpack").propose_partitions()
+
+
 def test_mistakes_are_named(program):
+    with pytest.raises(kerf.KerfError, match="ExportedProgram's module"):
+        CapabilityBasedPartitioner(program, "xnnpack")
     with pytest.raises(kerf.KerfError, match="did you mean 'xnnpack'"):
         kerf.fx.explain(program, backend="xnpack")
     with pytest.raises(kerf.KerfError, match="not a Model"):
