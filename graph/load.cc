@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
 #include "base/status_macros.h"
@@ -32,7 +33,14 @@ absl::StatusOr<Graph> Read(FileFormat format, const std::string& path,
     KERF_ASSIGN_OR_RETURN(const std::string text,
                           ReadTextFile(path, kMaxModelBytes));
     if (CountTextNodes(text) > kMaxNodes) return TooManyNodesError();
-    return ParseText(text, overrides);
+    absl::StatusOr<Graph> graph = ParseText(text, overrides);
+    // Sniffing takes any text that opens with a comment, or has an "=".
+    if (graph.ok() || absl::StrContains(text, "input(")) return graph;
+    return absl::Status(
+        graph.status().code(),
+        absl::StrCat(graph.status().message(),
+                     " (it was read as Kerf's text form; for a model, pass an "
+                     ".onnx or .pt2 file)"));
   }
   KERF_ASSIGN_OR_RETURN(const std::string bytes,
                         ReadFile(path, kMaxModelBytes - 1));

@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -61,7 +62,8 @@ absl::Status Overrides::AddDims(std::string_view text) {
 
 absl::Status Overrides::AddType(std::string_view text) {
   const size_t equals = text.rfind('=');
-  if (equals == 0 || equals == std::string_view::npos) {
+  if (equals == 0 || equals == std::string_view::npos ||
+      text.find_first_of("0123456789", equals) == equals + 1) {
     return absl::InvalidArgumentError(
         "expected VALUE=DTYPE[DIMS], such as x=float32[1,3,224,224]");
   }
@@ -76,9 +78,10 @@ absl::Status Overrides::CheckNames(
   std::set<std::string_view> introduced;  // By a --shape.
   for (const auto& [name, type] : types) {
     if (std::ranges::find(value_names, name) == value_names.end()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("--shape: the model has no value named '", name, "'",
-                       DidYouMean(name, value_names)));
+      return absl::InvalidArgumentError(absl::StrCat(
+          "--shape: the model has no value named '", name, "'",
+          absl::StrContains(name, "],") ? "; repeat --shape for each value"
+                                        : DidYouMean(name, value_names)));
     }
     if (!type.shape) continue;
     for (const Dim& dim : *type.shape) introduced.insert(dim.name);

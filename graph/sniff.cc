@@ -38,7 +38,6 @@ constexpr Signature kSignatures[] = {
     {0, "GGUF", "a GGUF file, which holds weights and no graph", kExport},
     {0, "ftrt", "a TensorRT engine",
      "pass the .onnx file that it was built from"},
-    {0, "(dp0", "a Python pickle", kExport},
     {0, "\x80\x02", "a Python pickle", kExport},
     {0, "\x80\x03", "a Python pickle", kExport},
     {0, "\x80\x04", "a Python pickle", kExport},
@@ -67,6 +66,7 @@ absl::StatusOr<FileFormat> SniffText(std::string_view text) {
   text = absl::StripLeadingAsciiWhitespace(text);
   if (text.empty())
     return NoModel("a blank file", "export or download it again");
+  if (text.starts_with("(dp0")) return NoModel("a Python pickle", kExport);
   if (text.starts_with("version https://git-lfs")) {
     return NoModel("a Git LFS pointer",
                    "run `git lfs pull` to fetch the real file");
@@ -112,8 +112,10 @@ absl::StatusOr<FileFormat> Sniff(std::string_view head) {
   // Exporters write ir_version, field 1, first.
   const bool like_onnx =
       head.size() > 1 && head[0] == '\x08' && head[1] != '\0';
+  // Text may spell a signature by chance.
+  const bool may_be_signed = !like_onnx && !IsText(head);
   for (const Signature& signature : kSignatures) {
-    if (!like_onnx && head.size() > signature.offset &&
+    if (may_be_signed && head.size() > signature.offset &&
         head.substr(signature.offset).starts_with(signature.bytes)) {
       return NoModel(signature.what, signature.advice);
     }

@@ -20,6 +20,7 @@ TEST(SniffTest, KnowsWhatItReads) {
               IsOkAndHolds(FileFormat::kProto));
   EXPECT_THAT(Sniff("\xEF\xBB\xBFx = input()\r\n"),
               IsOkAndHolds(FileFormat::kText));
+  EXPECT_THAT(Sniff("# RNET12\nx = input()"), IsOkAndHolds(FileFormat::kText));
   EXPECT_THAT(Sniff("\xFF\xFEx\0=\0"sv), IsOkAndHolds(FileFormat::kText));
 }
 

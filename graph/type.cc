@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -110,7 +111,8 @@ absl::StatusOr<DType> ParseDType(std::string_view name) {
   if (lower == "double") return DType::kFloat64;
   if (lower == "half") return DType::kFloat16;
   std::vector<std::string> names;
-  for (const DTypeInfo& info : kDTypes) names.emplace_back(info.name);
+  for (const DTypeInfo& info : std::span(kDTypes).subspan(1))
+    names.emplace_back(info.name);
   const std::string hint = DidYouMean(name, names);
   return absl::InvalidArgumentError(absl::StrCat(
       "unknown dtype '", name, "'",

@@ -38,7 +38,7 @@ absl::Status CheckRequest(cli::Tool& tool, const Request& request,
   }
   if (!request.to.empty() && tool.flags().WasGiven("format")) {
     return absl::InvalidArgumentError(
-        "--format is for the summary; leave out it or --to");
+        "--format is for the summary; leave it out, or leave out --to");
   }
   if (request.to == "proto" && request.out.empty() &&
       isatty(STDOUT_FILENO) == 1) {
@@ -71,8 +71,9 @@ absl::Status Run(cli::Tool& tool, const Request& request,
     return absl::ResourceExhaustedError(
         "the graph is over a proto's 2 GiB; use --to=text");
   }
-  return request.out.empty() ? cli::WriteStdout(bytes)
-                             : WriteFileAtomically(request.out, bytes);
+  return request.out.empty() || request.out == "-"
+             ? cli::WriteStdout(bytes)
+             : WriteFileAtomically(request.out, bytes);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -120,7 +121,8 @@ absl::Status Policy::LoadPatterns(std::string_view flag,
     if (matched) continue;
     warnings_.push_back(absl::StrCat(
         "--", flag, "=", text, " matches the whole name of no operator here",
-        DidYouMean(text, names)));
+        absl::StrContains(text, ',') ? "; join several with '|'"
+                                     : DidYouMean(text, names)));
   }
   return absl::OkStatus();
 }

@@ -81,9 +81,8 @@ class Writer {
   void Heading(std::string_view title) { Line("\n", style_.Bold(title)); }
   void More(int size, int shown, std::string_view what) {
     if (size <= shown) return;
-    Line("  ",
-         style_.Dim(absl::StrCat("and ", WithCommas(size - shown), " more ",
-                                 what, "; --format=json has all")));
+    Line("  ", style_.Dim(absl::StrCat("and ", Counted(size - shown, what),
+                                       "; --format=json has all")));
   }
 
   void Answer() {
@@ -163,7 +162,7 @@ class Writer {
            Printable(cause.detail(), kDetail));
       Line(std::string(width + 4, ' '), style_.Dim(Examples(cause)));
     }
-    More(report_.causes_size(), kCauses, "causes");
+    More(report_.causes_size(), kCauses, "more cause");
   }
 
   static std::vector<std::string> FixRow(const partition::Fix& fix,
@@ -260,7 +259,7 @@ class Writer {
       Line("  ", style_.Yellow(Few(ops[details[i]], 3, ", ", Name)), ": ",
            Printable(details[i], kDetail));
     }
-    More(count, kCaveats, "caveats");
+    More(count, kCaveats, "more caveat");
   }
 
   void Warnings() {
@@ -269,7 +268,7 @@ class Writer {
       Line(style_.Yellow("warning: "),
            Printable(report_.warnings(i), 3 * kDetail));
     }
-    More(report_.warnings_size(), kWarnings, "warnings");
+    More(report_.warnings_size(), kWarnings, "more warning");
   }
 
   const Report& report_;

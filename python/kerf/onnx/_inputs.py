@@ -145,9 +145,8 @@ def _bind(
     """Checks what the user gave, and returns the sizes that it settles."""
     names = {d for spec in specs.values() for d in spec.shape if isinstance(d, str)}
     for name in dims.keys() - names:
-        raise KerfError(
-            f"the stages have no free dimension {name!r}; they have {sorted(names)}"
-        )
+        free = ", ".join(map(repr, sorted(names))) or "none"
+        raise KerfError(f"the stages have no free dimension {name!r}; they have {free}")
     bound = dict(dims)
     for name, value in given.items():
         if name not in specs:

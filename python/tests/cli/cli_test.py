@@ -72,6 +72,17 @@ def test_a_converted_graph_gives_the_same_report(tmp_path, form):
         assert converted[key] == original[key]
 
 
+def test_a_dash_is_standard_output(tmp_path):
+    done = kerf("graph", BERT, "--to=text", "--out=-", cwd=tmp_path)
+    assert "input_ids" in done.stdout
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_list_given_as_a_pattern_is_pointed_out():
+    (warning,) = plan(BERT, "--unsupported=Erf,Softmax")["warnings"]
+    assert "join several with '|'" in warning
+
+
 def test_converting_never_overwrites_the_model(tmp_path):
     model = tmp_path / "m.txt"
     model.write_text("x = input()")
@@ -128,6 +139,9 @@ def test_compare_has_a_row_for_each_shipped_back_end():
         (["partition", BERT, "--backend=qnn", "--dim=bacth=1"], "mean 'batch'?"),
         (["partition", BERT, "--backend=xnnpack"], "these have one"),
         (["partition", "examples", "--backend=qnn"], "directory"),
+        (["graph", "examples/batches.csv"], "pass an .onnx or .pt2"),
+        (["graph", BERT, "--shape=input_ids=1,128"], "such as x=float32["),
+        (["graph", BERT, "--shape=input_ids=[1],x=[1]"], "repeat --shape"),
         (["graph", "absent\n.onnx"], "No such file"),
     ],
 )
