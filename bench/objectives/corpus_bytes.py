@@ -45,7 +45,8 @@ def measure(model: str) -> list[object]:
 
 if __name__ == "__main__":
     if not corpus.FOLDER.is_dir():
-        sys.exit(f"this needs the FX corpus in {corpus.FOLDER}")
+        print(f"{corpus.FOLDER} is missing, so this is left out.")
+        sys.exit()
     harness.print_table(
         ["Model", "Nodes", "Partitions", "Bytes, as a share of torch's", "Time"],
         [measure(model) for model in sys.argv[1:] or MODELS],
