@@ -59,7 +59,7 @@ def test_the_unmodified_vulkan_partitioner_compiles_the_same_bytes():
     with kerf.fx.patch() as patch:
         ours = lower("bert", VulkanPartitioner())
     assert patch.proposals == 1
-    assert len(delegates) > 1
+    assert sum(map(len, delegates)) > 100
     assert ours[0] == delegates
     assert ours[1] == program
 
