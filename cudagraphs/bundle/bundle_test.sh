@@ -7,6 +7,8 @@ mkdir "$folder"
 tar -xzf "$1" -C "$folder"
 bundle=$folder/kerf-gpu-checks
 cd /
+# Or the tests inside would report their skips as this one's result.
+unset XML_OUTPUT_FILE GTEST_OUTPUT
 
 for program in "$bundle"/bin/*; do
   loaded=$(LD_TRACE_LOADED_OBJECTS=1 "$program")
