@@ -61,7 +61,7 @@ absl::StatusOr<int64_t> ParseByteCount(const std::string& text) {
   std::optional<int64_t> bytes;
   flags.AddBytes("size=SIZE", "", &bytes);
   const std::vector<std::string> words = {"--size=" + text};
-  const absl::Status status = flags.Parse(words).status();
+  absl::Status status = flags.Parse(words).status();
   if (!status.ok()) return status;
   return bytes.value_or(-1);
 }
