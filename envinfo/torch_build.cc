@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -25,6 +26,24 @@ std::string ReadXnnpack(const Host& host, const std::string& folder) {
       R"(if\((\w*)\)\s*append_torchlib_if_found\(XNNPACK\))");
   if (!option) return "";
   return RE2::FullMatch(*option, "(?i)1|on|true|yes|y") ? "True" : "False";
+}
+
+// pip writes a folder as a file: URL, in which a space is "%20".
+std::string PathOf(std::string_view url) {
+  std::string_view rest = absl::StripPrefix(url, "file://");
+  std::string path;
+  while (!rest.empty()) {
+    std::string byte;
+    if (rest.size() >= 3 && rest[0] == '%' &&
+        absl::HexStringToBytes(rest.substr(1, 2), &byte)) {
+      path += byte;
+      rest.remove_prefix(3);
+    } else {
+      path += rest[0];
+      rest.remove_prefix(1);
+    }
+  }
+  return path;
 }
 
 }  // namespace
@@ -55,7 +74,7 @@ std::optional<TorchBuild> FindTorch(const Host& host,
   if (installed != packages.end()) {
     // An editable install is imported from its source folder.
     const std::string url = DirectUrl(host, installed->second);
-    roots.emplace_back(absl::StripPrefix(url, "file://"));
+    roots.emplace_back(PathOf(url));
   }
   for (const std::string& root : roots) {
     const std::string folder = root + "/torch";

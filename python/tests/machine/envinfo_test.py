@@ -56,6 +56,16 @@ def test_lists_packages_with_no_pip_and_imports_nothing(box):
     assert not marker.exists()
 
 
+@pytest.mark.parametrize("folder", ["src", "my code/100% \u00e9"])
+def test_reads_an_editable_torch_from_its_source_folder(box, folder):
+    source = box.root / folder
+    (source / "torch").mkdir(parents=True)
+    (source / "torch/version.py").write_text("__version__ = '2.6.0a0+git1'\n")
+    origin = json.dumps({"url": source.as_uri(), "dir_info": {"editable": True}})
+    box.write(box.install("torch", "2.5.1") + "/direct_url.json", origin)
+    assert box.report()["torch_version"] == "2.6.0a0+git1"
+
+
 def test_picks_the_active_python_unless_told(box):
     box.install("numpy", "9.9")
     box.env["PATH"] = str(box.bin)
