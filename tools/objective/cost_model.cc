@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <string>
@@ -61,7 +62,11 @@ CostModel::CostModel(const graph::Graph& graph, const NominalShapes& shapes,
 
   std::vector<std::string> owners = {"host"};
   for (const accel::ProfileProto* profile : backends) {
-    if (profile != nullptr) owners.push_back(profile->name());
+    if (profile != nullptr) {
+      owners.push_back(profile->name());
+      std::ranges::move(IgnoredFigures(*profile),
+                        std::back_inserter(warnings_));
+    }
     const accel::DeviceFigures figures = DeviceFiguresOf(profile, overrides);
     std::vector<double> us = times(figures);
     for (NodeId n = 0; n < graph.num_nodes(); ++n) {

@@ -36,6 +36,14 @@ struct Field {
   double least;
   double host;    // A few cores of a laptop.
   double device;  // A modest card on PCI Express.
+
+  bool Allows(double value) const {
+    return value >= least && value <= kLargest;
+  }
+  std::string Rule() const {
+    return absl::StrCat(name, " must be a number from ", least, " to ",
+                        kLargest);
+  }
 };
 
 #define KERF_FIELD(name)                                   \
@@ -57,8 +65,7 @@ void Complete(bool is_host, std::string_view owner,
     if (is_host && field.host == kNotOnHost) continue;
     const bool stated = (figures.*field.has)();
     accel::Figure& figure = *(figures.*field.change)();
-    if (!stated ||
-        !(figure.value() >= field.least && figure.value() <= kLargest)) {
+    if (!stated || !field.Allows(figure.value())) {
       figure.set_value(is_host ? field.host : field.device);
       figure.clear_source();
       figure.set_estimate(true);
@@ -95,11 +102,10 @@ absl::Status ParseOne(std::string_view text, FigureOverride& result) {
     names.emplace_back(field.name);
     if (field.name != result.name) continue;
     if (absl::SimpleAtod(text.substr(equals + 1), &result.value) &&
-        result.value >= field.least && result.value <= kLargest) {
+        field.Allows(result.value)) {
       return absl::OkStatus();
     }
-    return absl::InvalidArgumentError(absl::StrCat(
-        field.name, " must be a number from ", field.least, " to ", kLargest));
+    return absl::InvalidArgumentError(field.Rule());
   }
   return absl::InvalidArgumentError(absl::StrCat("'", name, "' is none of ",
                                                  absl::StrJoin(names, ", "),
@@ -137,6 +143,18 @@ DeviceFigures DeviceFiguresOf(const accel::ProfileProto* profile,
                        : absl::StrCat(profile->name(), " on ", device));
   Complete(/*is_host=*/false, profile->name(), overrides, figures);
   return figures;
+}
+
+std::vector<std::string> IgnoredFigures(const accel::ProfileProto& profile) {
+  std::vector<std::string> warnings;
+  for (const Field& field : kFields) {
+    const double value = (profile.device().*field.get)().value();
+    if (!(profile.device().*field.has)() || field.Allows(value)) continue;
+    warnings.push_back(absl::StrCat("profile '", profile.name(),
+                                    "': ", field.Rule(), ", so its value of ",
+                                    value, " is not used"));
+  }
+  return warnings;
 }
 
 double Microseconds(const Work& work, const DeviceFigures& figures) {

@@ -30,6 +30,10 @@ accel::DeviceFigures HostFigures(std::span<const FigureOverride> overrides);
 accel::DeviceFigures DeviceFiguresOf(const accel::ProfileProto* profile,
                                      std::span<const FigureOverride> overrides);
 
+// A warning for each figure of `profile` that is out of range, and so ignored.
+// It is no error, since only the latency objective needs the figures.
+std::vector<std::string> IgnoredFigures(const accel::ProfileProto& profile);
+
 // The overhead, and the longer of the times to compute and to reach memory.
 double Microseconds(const Work& work, const accel::DeviceFigures& figures);
 

@@ -111,6 +111,19 @@ def test_a_profile_gives_the_figures_and_a_flag_overrides_them(write):
     assert "did you mean 'slow'" in str(misspelt["warnings"])
 
 
+@pytest.mark.parametrize("figure", ["value: 0.5", "value: nan", 'source: "a guess"'])
+def test_a_profile_figure_that_is_out_of_range_is_named(write, figure):
+    profile = write(
+        f"""name: "npu" op {{ name: "Conv" }}
+        device {{ peak_ops_per_second {{ {figure} }} launch_us {{ value: 0 }} }}""",
+        "npu.textproto",
+    )
+    report = plan(RESNET, f"--backend={profile}", LATENCY)
+    [warning] = [text for text in report["warnings"] if "is not used" in text]
+    assert "'npu': peak_ops_per_second must be a number from 1" in warning
+    assert "=5e+12 (estimate)" in str(report["latency"]["assumptions"])
+
+
 def test_resnet50_has_its_published_operation_count():
     # torchvision lists 4.09 G multiply-adds. At this rate, each 2 take 1 us.
     latency = plan(
