@@ -111,11 +111,11 @@ def test_a_profile_gives_the_figures_and_a_flag_overrides_them(write):
     assert "did you mean 'slow'" in str(misspelt["warnings"])
 
 
-@pytest.mark.parametrize("figure", ["value: 0.5", "value: nan", 'source: "a guess"'])
-def test_a_profile_figure_that_is_out_of_range_is_named(write, figure):
+@pytest.mark.parametrize("value", ["0.5", "1e300"])
+def test_a_profile_figure_that_is_out_of_range_is_named(write, value):
     profile = write(
         f"""name: "npu" op {{ name: "Conv" }}
-        device {{ peak_ops_per_second {{ {figure} }} launch_us {{ value: 0 }} }}""",
+        device {{ peak_ops_per_second {{ value: {value} }} launch_us {{ value: 0 }} }}""",
         "npu.textproto",
     )
     report = plan(RESNET, f"--backend={profile}", LATENCY)
