@@ -115,7 +115,8 @@ def test_a_profile_gives_the_figures_and_a_flag_overrides_them(write):
 def test_a_profile_figure_that_is_out_of_range_is_named(write, value):
     profile = write(
         f"""name: "npu" op {{ name: "Conv" }}
-        device {{ peak_ops_per_second {{ value: {value} }} launch_us {{ value: 0 }} }}""",
+        device {{ peak_ops_per_second {{ value: {value} }}
+                  launch_us {{ value: 0 }} }}""",
         "npu.textproto",
     )
     report = plan(RESNET, f"--backend={profile}", LATENCY)
