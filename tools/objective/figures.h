@@ -31,7 +31,8 @@ accel::DeviceFigures DeviceFiguresOf(const accel::ProfileProto* profile,
                                      std::span<const FigureOverride> overrides);
 
 // A warning for each figure of `profile` that is out of range, and so ignored.
-// It is no error, since only the latency objective needs the figures.
+// The profile loader refuses impossible values, but its range is wider than
+// this one, and a stored profile that it accepts must keep loading.
 std::vector<std::string> IgnoredFigures(const accel::ProfileProto& profile);
 
 // The overhead, and the longer of the times to compute and to reach memory.
