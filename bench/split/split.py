@@ -1,6 +1,6 @@
 """Times `kerf split` beside cp and onnx.utils.extract_model, and runs the stages.
 
-    ./bazelw run //bench/split -- [--runs=N] [bert] [large]
+    ./bazelw run //bench/split -- [--runs=N] [bert] [large] [stages]
 
 `large` needs 7 GB of disk. Exits 1 if any stage is invalid or differs.
 """
@@ -8,12 +8,14 @@
 import argparse
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.parser
 from onnx import TensorProto, helper
 
 import kerf.onnx
@@ -24,6 +26,10 @@ import sys, onnx.utils
 source, target, value = sys.argv[1:]
 inputs = ["input_ids", "attention_mask", "token_type_ids"]
 onnx.utils.extract_model(source, target, inputs, [value])
+"""
+_SESSION = """
+import sys, numpy, kerf.onnx
+kerf.onnx.Session(sys.argv[1]).run({"v0": numpy.ones((1, int(sys.argv[2])), "f")})
 """
 _HEADER = ["", "time", "against cp", "peak memory"]
 _WIDTH, _LAYERS = 8192, 12  # 3 GiB of float32.
@@ -127,8 +133,40 @@ def large(scratch: Path, runs: int) -> None:
     harness.print_table(_HEADER, [_row(label, usage, copy), _row("`cp`", copy, copy)])
 
 
+def _write_sines(model: Path, stages: int, cut: int) -> None:
+    """Each step takes and gives `cut` floats, and widens them to 1 MiB between."""
+    steps = " ".join(
+        f"w{i} = Expand(v{i}, wide) s{i} = Sin(w{i}) v{i + 1} = ReduceMax(s{i}, zero)"
+        for i in range(stages)
+    )
+    text = f"""<ir_version: 10, opset_import: ["": 21]>
+        sines(float[1,{cut}] v0) => (float[1,{cut}] v{stages})
+        <int64[2] wide = {{{2**18 // cut}, {cut}}}, int64[1] zero = {{0}}>
+        {{ {steps} }}"""
+    onnx.save(onnx.parser.parse_model(text), model)
+
+
+def many_stages(scratch: Path, runs: int) -> None:
+    del runs  # Peak memory is steady, and one run is long.
+    model, out, rows = scratch / "sines.onnx", scratch / "out", []
+    for label, cut in [("1 KiB", 2**8), ("1 MiB", 2**18)]:
+        for stages in (200, 2000):
+            _write_sines(model, stages, cut)
+            _empty(out)
+            at = ",".join(f"v{i}" for i in range(1, stages))
+            command = harness.kerf("split", model, f"--at={at}", f"--out={out}")
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            check = harness.measure([sys.executable, "-m", "kerf.onnx", model, out], 1)
+            run = harness.measure([sys.executable, "-c", _SESSION, out, str(cut)], 1)
+            peaks = [f"{usage.peak_mib:,.0f} MiB" for usage in (check, run)]
+            rows.append([f"{stages:,}", label, *peaks])
+    print("Peak memory, with stages that each work on 2 MiB:\n")
+    header = ["Stages", "At each cut", "`kerf verify`", "`Session`"]
+    harness.print_table(header, rows)
+
+
 def main() -> None:
-    cases = {"bert": bert, "large": large}
+    cases = {"bert": bert, "large": large, "stages": many_stages}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="|".join(cases))
     parser.add_argument("--runs", type=int, default=5)

@@ -4,6 +4,8 @@ import argparse
 import dataclasses
 import json
 import os
+import re
+import shlex
 import signal
 import sys
 import zipfile
@@ -42,7 +44,9 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _dims(text: str) -> list[tuple[str, int]]:
-    return [(n.strip(), _whole_number(v)) for n, v in map(_pair, text.split(","))]
+    """A comma ends an entry only after its size, as a name may be "min(a, b)"."""
+    entries = re.findall(r"(.+?=\s*\d+\s*|.+)(?:,|\Z)", text, re.DOTALL) or [text]
+    return [(n.strip(), _whole_number(v)) for n, v in map(_pair, entries)]
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -92,15 +96,32 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
+def _shell_word(text: str) -> str:
+    """`text` as one word for a shell, with nothing in it to steer a terminal."""
+    if text.isprintable():
+        return shlex.quote(text)
+    escaped = (
+        chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\{byte:03o}"
+        for byte in os.fsencode(text)
+    )
+    return f"$'{''.join(escaped)}'"
+
+
+def _name_and_path(entry: str) -> tuple[str, str]:
+    """Either may hold "=", so the longest path that exists is the one meant."""
+    splits = [(entry[:i], entry[i + 1 :]) for i, c in enumerate(entry) if c == "="]
+    for name, path in [("", entry), *splits]:
+        if os.path.exists(path):
+            return name, path
+    return splits[0] if splits and splits[0][1] else ("", entry)
+
+
 def _read_inputs(entries: Sequence[str]) -> dict[str, Any]:
     import numpy as np
 
     inputs = {}
     for entry in entries:
-        name, _, path = (
-            ("", "", entry) if os.path.exists(entry) else entry.partition("=")
-        )
-        path = path or entry
+        name, path = _name_and_path(entry)
         try:
             loaded = np.load(path, allow_pickle=False)
             if not isinstance(loaded, np.ndarray):
@@ -108,7 +129,9 @@ def _read_inputs(entries: Sequence[str]) -> dict[str, Any]:
             elif name:
                 inputs[name] = loaded
             else:
-                raise KerfError(f"say which input {path} is: --input=NAME={path}")
+                raise KerfError(
+                    f"say which input {path} is: --input=NAME={_shell_word(path)}"
+                )
         except OSError as error:
             raise KerfError(f"cannot read {path}: {error.strerror}") from error
         except (ValueError, EOFError, zipfile.BadZipFile) as error:

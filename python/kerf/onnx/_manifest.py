@@ -32,6 +32,20 @@ class Manifest:
     # Of that model, if the manifest tells.
     model_outputs: list[str] | None
 
+    def spent(self) -> list[list[str]]:
+        """For each stage, the values that no later one reads, outputs apart."""
+        last = {
+            name: index
+            for index, stage in enumerate(self.stages)
+            for name in (*stage.inputs, *stage.outputs)
+        }
+        for name in self.outputs:
+            last.pop(name, None)
+        spent: list[list[str]] = [[] for _ in self.stages]
+        for name, index in last.items():
+            spent[index].append(name)
+        return spent
+
 
 def read_manifest(where: str | os.PathLike[str]) -> Manifest:
     """`where` is a manifest or its folder. Checks that the stages are there."""

@@ -1,5 +1,7 @@
 """One model in ONNX Runtime, with errors that say which."""
 
+import contextlib
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -63,6 +65,21 @@ def choose_providers(
                 )
         chosen[backend] = list(listed)
     return chosen
+
+
+@functools.cache
+def share_an_arena() -> None:
+    """Registers one CPU arena for the sessions that ask for "use_env_allocators".
+
+    An arena keeps its peak, so one for each stage would add up to the sum of their
+    peaks. So would none: sessions that stay loaded fragment the C heap.
+    """
+    memory = ort.OrtMemoryInfo(
+        "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
+    )
+    # If there is one already, older runtimes refuse and newer ones replace it.
+    with contextlib.suppress(RuntimeError):
+        ort.create_and_register_allocator(memory, ort.OrtArenaCfg({}))
 
 
 def _reason(error: Exception) -> str:

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,20 @@ from kerf._tools import KerfError
 from kerf.onnx._inputs import Spec, guess_inputs
 from kerf.onnx._instrument import instrument, output_names
 from kerf.onnx._manifest import Manifest, read_manifest
-from kerf.onnx._runtime import CPU, Model, Provider, Providers, choose_providers
+from kerf.onnx._runtime import (
+    CPU,
+    Model,
+    Provider,
+    Providers,
+    choose_providers,
+)
 
 _FATAL = 4  # ONNX Runtime's log level. It raises the errors that it would log.
+
+# Stages' results wait for the model's own in a batch, which costs one run of the
+# model. A batch may reach this size, half of the model's, or a few stages'.
+_BATCH_BYTES = 64 << 20
+_BATCH_STAGES = 4
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,7 @@ def _load(
     """Loads with no fusing: a fusion that a cut prevents would round differently."""
     instrumented = instrument(path, outputs)
     options = ort.SessionOptions()
+    options.enable_cpu_mem_arena = False  # Every result would keep it alive.
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = _FATAL
     if not outputs and not instrumented.seeded:
@@ -55,6 +67,23 @@ def _load(
     model = b"".join(instrumented.pieces)
     del instrumented  # Unmaps the file.
     return Model(label, model, providers, options)
+
+
+def _load_original(path: Path, outputs: Sequence[str]) -> Model:
+    try:
+        return _load(path, str(path), [CPU], outputs)
+    except KerfError as error:
+        _load(path, str(path), [CPU])  # Raises, if the fault is the model's own.
+        raise KerfError(
+            f"{path} is not the model that these stages were cut from ({error})"
+        ) from error
+
+
+def _detached(value: Any) -> Any:
+    """A copy, since a result keeps alive any arena that its provider has."""
+    if isinstance(value, list):
+        return [_detached(item) for item in value]
+    return value.copy() if isinstance(value, np.ndarray) else value
 
 
 def _tensors(value: Any) -> list[np.ndarray]:
@@ -133,17 +162,10 @@ def _run_original(
     dims: Mapping[str, int],
     seed: int,
 ) -> dict[str, Any]:
-    """The inputs, and every value that the manifest names."""
+    """Inputs that the model accepts, and the stages' inputs and outputs for them."""
     names = [*manifest.inputs, *manifest.outputs]
-    names += [name for stage in manifest.stages for name in stage.outputs]
     wanted = [name for name in names if name not in manifest.shapes]
-    try:
-        model = _load(path, str(path), [CPU], wanted)
-    except KerfError as error:
-        _load(path, str(path), [CPU])  # Raises, if the fault is the model's own.
-        raise KerfError(
-            f"{path} is not the model that these stages were cut from ({error})"
-        ) from error
+    model = _load_original(path, wanted)
     specs = {
         value.name: Spec(value.type, manifest.shapes.get(value.name, []))
         for value in model.session.get_inputs()
@@ -159,8 +181,13 @@ def _run_original(
             f"{path} is not the model that these stages were cut from: it gives "
             f"{gives}, and that gave {gave}"
         )
-    with_nan, failure = None, None
-    for feed in guess_inputs(specs, given, dims, seed):
+    with_nan, failure, draws = None, None, False
+    for attempt, feed in enumerate(guess_inputs(specs, given, dims, seed)):
+        if attempt == 1:
+            draws = instrument(path).seeded > 0
+        if attempt > 0 and draws:  # Only a session's first draws can be repeated.
+            del model
+            model = _load_original(path, wanted)
         try:
             values = feed | (model.run(wanted, feed) if wanted else {})
         except KerfError as error:
@@ -177,6 +204,65 @@ def _run_original(
     )
 
 
+def _stage_bytes(manifest: Manifest) -> int:
+    files = [Path(f"{s.path}{end}") for s in manifest.stages for end in ("", ".data")]
+    return sum(file.stat().st_size for file in files if file.is_file())
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What one stage gave, or why it gave nothing."""
+
+    results: dict[str, Any]
+    error: str = ""
+    loaded: bool = True
+
+
+class _Stages:
+    """Runs the stages in order, holding only the values that are still to be read."""
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        providers: Mapping[str, Sequence[Provider]],
+        inputs: Mapping[str, Any],
+    ) -> None:
+        self._stages = manifest.stages
+        self._spent = manifest.spent()
+        self._providers = providers
+        self._values = {name: inputs[name] for name in manifest.inputs}
+        self._limit = max(_BATCH_BYTES, _stage_bytes(manifest) // 2)
+        self._next = 0
+
+    def batch(self) -> Iterator[tuple[int, _Outcome]]:
+        """The next stages by index, up to a failure. Empty after the last."""
+        held = 0
+        while self._next < len(self._stages) and held < self._limit:
+            index, self._next = self._next, self._next + 1
+            outcome = self._run(index)
+            yield index, outcome
+            if outcome.error:
+                return
+            size = sum(t.nbytes for t in _tensors(list(outcome.results.values())))
+            self._limit = max(self._limit, _BATCH_STAGES * size)
+            held += size
+
+    def _run(self, index: int) -> _Outcome:
+        stage, loaded = self._stages[index], None
+        try:
+            loaded = _load(stage.path, stage.file, self._providers[stage.backend])
+            given = loaded.run(
+                stage.outputs, {n: self._values[n] for n in stage.inputs}
+            )
+        except KerfError as error:
+            return _Outcome({}, str(error), loaded is not None)
+        results = {name: _detached(given.pop(name)) for name in list(given)}
+        self._values |= results
+        for name in self._spent[index]:
+            del self._values[name]
+        return _Outcome(results)
+
+
 def verify(
     model: str | os.PathLike[str],
     stages: str | os.PathLike[str],
@@ -191,7 +277,8 @@ def verify(
     """Runs the model on the CPU, then each stage, comparing what each gives.
 
     Random operators get the same seeds on both sides. One model or stage is in
-    memory at a time. Raises KerfError on bad input.
+    memory at a time, and values are compared in batches, so that memory does not
+    follow the number of stages. Raises KerfError on bad input.
 
     Args:
       model: the file that was split.
@@ -206,7 +293,6 @@ def verify(
     manifest = read_manifest(stages)
     chosen = choose_providers(providers, [s.backend for s in manifest.stages])
     expected = _run_original(Path(model), manifest, inputs or {}, dims or {}, seed)
-    values = {name: expected[name] for name in manifest.inputs}
     errors: list[float] = []
 
     def verdict(index: int | None = None, detail: str = "") -> Verdict:
@@ -238,16 +324,27 @@ def verify(
             )
         return verdict(index, detail)
 
-    for index, stage in enumerate(manifest.stages):
-        loaded = _load(stage.path, stage.file, chosen[stage.backend])
-        try:
-            values |= loaded.run(stage.outputs, {n: values[n] for n in stage.inputs})
-        except KerfError as failure:
-            return blame(index, str(failure))
-        del loaded
-        for name in stage.outputs:
-            error, difference = _compare(values[name], expected[name], rtol, atol)
-            errors.append(error)
-            if difference:
-                return blame(index, f"{name!r} {difference}")
+    def check(batch: Mapping[int, _Outcome]) -> Verdict | None:
+        names = [name for index in batch for name in manifest.stages[index].outputs]
+        theirs = dict(expected)
+        if wanted := [name for name in names if name not in expected]:
+            feed = {name: expected[name] for name in manifest.shapes}
+            theirs |= _load_original(Path(model), wanted).run(wanted, feed)
+        for index, outcome in batch.items():
+            if not outcome.loaded:
+                raise KerfError(outcome.error)
+            if outcome.error:
+                return blame(index, outcome.error)
+            for name, value in outcome.results.items():
+                error, difference = _compare(value, theirs[name], rtol, atol)
+                errors.append(error)
+                if difference:
+                    return blame(index, f"{name!r} {difference}")
+        return None
+
+    runner = _Stages(manifest, chosen, expected)
+    while batch := dict(runner.batch()):
+        if (found := check(batch)) is not None:
+            return found
+        del batch
     return verdict()

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from onnx import numpy_helper
 
 import kerf.onnx
 from kerf import KerfError
+from kerf.onnx import _runtime, _verify
 from kerf.onnx.__main__ import main
 from python.tests.split.support import (
     assert_close,
@@ -296,3 +298,122 @@ def test_a_closed_pipe_and_a_full_disk_end_it_cleanly(result):
             2,
             "kerf verify: cannot write the output: No space left on device\n",
         )
+
+
+def sines(folder, stages, work, cut):
+    """Each stage takes and gives `cut` floats, and works on `work` times as many."""
+    nodes = " ".join(
+        f"w{i} = Expand(v{i}, wide)  s{i} = Sin(w{i})  v{i + 1} = ReduceMax(s{i}, zero)"
+        for i in range(stages)
+    )
+    model = parse(
+        f"g(float[1,{cut}] v0) => (float[1,{cut}] v{stages}) {{ {nodes} }}",
+        wide=np.array([work, cut]),
+        zero=np.array([0]),
+    )
+    return split(model, folder, "--at=" + ",".join(f"v{i}" for i in range(1, stages)))
+
+
+def peak_mib(result, call):
+    program = (
+        "import sys, numpy as np, kerf.onnx as k; model, stages = sys.argv[1:];"
+        f"{call};"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    command = [sys.executable, "-c", program, result.model, result.folder]
+    return int(subprocess.check_output(command)) / 1024
+
+
+@pytest.mark.parametrize(
+    ("call", "work", "cut"),
+    [
+        ("assert k.verify(model, stages)", 4096, 256),
+        ("assert k.verify(model, stages)", 1, 1 << 20),
+        ("k.Session(stages).run({'v0': np.ones((1, 256), 'f')})", 4096, 256),
+    ],
+)
+def test_memory_does_not_follow_the_number_of_stages(tmp_path, call, work, cut):
+    few, many = (
+        peak_mib(sines(tmp_path / str(n), n, work, cut), call) for n in (20, 60)
+    )
+    assert many - few < 80  # Forty stages work on 320 MiB.
+
+
+@pytest.mark.parametrize("tool", ["verify", "Session"])
+def test_a_value_is_dropped_after_its_last_reader(monkeypatch, tmp_path, tool):
+    result = sines(tmp_path, 20, 2, 8)
+    fed, alive, real_run = [], [], _runtime.Model.run
+
+    def spy(self, outputs, feed):
+        if "v0" not in feed:
+            alive.append(sum(value() is not None for value in fed))
+            fed.extend(map(weakref.ref, feed.values()))
+        return real_run(self, outputs, feed)
+
+    monkeypatch.setattr(_runtime.Model, "run", spy)
+    if tool == "Session":
+        kerf.onnx.Session(result.folder).run({"v0": floats(1, 8)})
+        assert max(alive) == 0
+    else:
+        monkeypatch.setattr(_verify, "_BATCH_BYTES", 0)
+        monkeypatch.setattr(_verify, "_stage_bytes", lambda _: 2)
+        assert kerf.onnx.verify(result.model, result.folder).values_compared == 20
+        assert max(alive) <= _verify._BATCH_STAGES
+
+
+def test_a_difference_comes_before_a_later_stage_that_does_not_load(capsys, result):
+    result.paths[2].write_text("<html>")
+    assert command(capsys, result)[0] == 2
+    corrupt(result.paths[0])
+    assert "Stage 0 (stage_000.onnx) is the first" in command(capsys, result)[1]
+
+
+def test_draws_are_repeated_after_inputs_that_gave_nan(tmp_path):
+    model = parse("""g(float[64] x) => (float[64] y) {
+        r = RandomUniformLike(x)  u = Sin(r)  s = Sqrt(x)  y = Add(s, u) }""")
+    result = split(model, tmp_path, SIN)
+    assert kerf.onnx.verify(result.model, result.folder)
+
+
+@pytest.mark.parametrize("form", ["text", "json", "textproto"])
+def test_names_cannot_steer_a_terminal(capsys, tmp_path, form):
+    model, odd = chain(), "\x1b\x7f\x9b\u202e\u2066"
+    model.graph.input[0].name = model.graph.node[0].input[0] = "x" + odd
+    model.graph.node[1].output[0] = model.graph.node[2].input[0] = "b" + odd
+    result = split(model, tmp_path, SIN)
+    corrupt(result.paths[0])
+    for flags, expected in [([], 1), ([f"--dim=M{odd}=1"], 2), ([f"--{odd}"], 2)]:
+        status, text = command(capsys, result, f"--format={form}", *flags)
+        assert status == expected
+        assert not set(text) & set(odd)
+
+
+@pytest.mark.parametrize("file", ["a b;$(c)'.npy", "k=v.npy", "\u202e\x9b\n'\\1.npy"])
+def test_a_printed_flag_can_be_pasted(capsys, result, tmp_path, file):
+    np.save(tmp_path / file, floats(7, 32))
+    flag = command(capsys, result, f"--input={tmp_path / file}")[1].split(" is: ")[1]
+    word = subprocess.check_output(["bash", "-c", f"printf %s {flag}"]).decode()
+    assert "x[7, 32]" in command(capsys, result, word.replace("NAME", "x", 1))[1]
+
+
+def test_flags_take_names_with_commas_and_equals_signs(capsys, tmp_path):
+    model = parse("""g(float["min(a, b)",M] x) => (float[?,?] y) {
+        a = Neg(x)  y = Sin(a) }""")
+    model.graph.input[0].name = model.graph.node[0].input[0] = "x=1"
+    result = split(model, tmp_path, SIN)
+    assert "x=1[5, 6]" in command(capsys, result, "--dim=min(a, b)=5,M=6")[1]
+    np.save(tmp_path / "x.npy", floats(7, 3))
+    assert "x=1[7, 3]" in command(capsys, result, f"--input=x=1={tmp_path}/x.npy")[1]
+
+
+def test_it_writes_no_file(tmp_path):
+    model = save(chain(), tmp_path, save_as_external_data=True, location="w.bin")
+    result = split(model, tmp_path, SIN, "--inline_limit=1")
+
+    def files():
+        return {p: p.read_bytes() for p in tmp_path.rglob("*") if p.is_file()}
+
+    before = files()
+    assert ending(start(result))[0] == 0
+    assert ending(start(result, f"--out={tmp_path}/w.bin"))[0] == 2
+    assert files() == before
