@@ -33,6 +33,7 @@ cc_library(
     deps = [
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:str_format",
+        "@kerf_utfcpp//:utfcpp",
     ],
 )
 
@@ -48,6 +49,7 @@ cc_library(
     deps = [
         ":status_macros",
         ":text",
+        "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -60,12 +62,58 @@ kerf_cc_test(
 )
 
 cc_library(
+    name = "text_file",
+    srcs = ["text_file.cc"],
+    hdrs = ["text_file.h"],
+    deps = [
+        ":file",
+        ":status_macros",
+        ":text",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+kerf_cc_test(
+    name = "text_file_test",
+    deps = [
+        ":text_file",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "output",
+    srcs = ["output.cc"],
+    hdrs = ["output.h"],
+    deps = [
+        ":file",
+        ":status_macros",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+kerf_cc_test(
+    name = "output_test",
+    deps = [
+        ":file",
+        ":output",
+    ],
+)
+
+cc_library(
     name = "proto_io",
     srcs = ["proto_io.cc"],
     hdrs = ["proto_io.h"],
     deps = [
         ":status_macros",
         ":suggest",
+        ":text",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -76,7 +124,10 @@ cc_library(
 
 kerf_cc_test(
     name = "proto_io_test",
-    deps = [":proto_io"],
+    deps = [
+        ":proto_io",
+        "@com_google_protobuf//:protobuf",
+    ],
 )
 
 cc_library(

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
@@ -42,22 +43,20 @@ absl::Status InFile(std::string_view path, const absl::Status& status);
 // Opens a file or pipe to read. A directory is an error.
 absl::StatusOr<UniqueFd> OpenToRead(const std::string& path);
 
+// The last part of `path`, as reports give it.
+std::string FileName(const std::string& path);
+
+// Gives `visit` a file or pipe in pieces, all but the last of 64 KiB.
+absl::Status ForEachChunk(
+    const std::string& path,
+    absl::FunctionRef<absl::Status(std::string_view bytes)> visit);
+
 // The whole of a file or pipe; ResourceExhausted if it is over `max_bytes`.
 absl::StatusOr<std::string> ReadFile(const std::string& path,
                                      int64_t max_bytes);
 
-// ReadFile, then NormalizeText: for files that people edit.
-absl::StatusOr<std::string> ReadTextFile(const std::string& path,
-                                         int64_t max_bytes);
-
 // Writes all of `bytes` to `fd`, which errors call `name`.
 absl::Status WriteAll(int fd, std::string_view bytes, std::string_view name);
-
-// Writes under a temporary name and then renames, so that `path` holds either
-// what it held before or all of `bytes`. A device or pipe is written in place.
-// Ctrl-C and its like wait until the temporary file is gone.
-absl::Status WriteFileAtomically(const std::string& path,
-                                 std::string_view bytes);
 
 }  // namespace kerf
 

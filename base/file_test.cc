@@ -1,9 +1,5 @@
 #include "base/file.h"
 
-#include <sys/resource.h>
-
-#include <csignal>
-#include <filesystem>
 #include <string>
 
 #include "base/testing.h"
@@ -20,35 +16,16 @@ TEST(FileTest, ReadErrorsNameTheCause) {
   EXPECT_THAT(ReadFile("/dev/zero", 4), FailsWith("limit"));
 }
 
-TEST(FileTest, WritingThroughALinkKeepsTheLink) {
-  const std::string target = WriteTestFile("target", "old");
-  const std::string link = target + ".link";
-  std::filesystem::create_symlink(target, link);
-  ASSERT_THAT(WriteFileAtomically(link, "new\r\n"), IsOk());
-  EXPECT_TRUE(std::filesystem::is_symlink(link));
-  EXPECT_THAT(ReadTextFile(target, 9), IsOkAndHolds("new\n"));
-}
-
-TEST(FileDeathTest, AnInterruptInMidWriteLeavesOnlyTheOldFile) {
-  const std::string path = WriteTestFile("interrupted", "old");
-  const auto write = [&] {
-    // Passing the size limit is what presses Ctrl-C.
-    std::signal(SIGINT, SIG_DFL);
-    std::signal(SIGXFSZ, [](int) { std::raise(SIGINT); });
-    const rlimit limit = {2, 2};
-    setrlimit(RLIMIT_FSIZE, &limit);
-    WriteFileAtomically(path, "longer").IgnoreError();
-  };
-  EXPECT_EXIT(write(), testing::KilledBySignal(SIGINT), "");
-  EXPECT_THAT(ReadFile(path, 9), IsOkAndHolds("old"));
-  for (const auto& file :
-       std::filesystem::directory_iterator(testing::TempDir())) {
-    EXPECT_FALSE(file.path().string().starts_with(path + ".")) << file;
+TEST(FileTest, AFileOfManyPiecesIsReadWhole) {
+  for (const int size : {0, 65'536, 200'001}) {
+    const std::string bytes(size, 'x');
+    EXPECT_THAT(ReadFile(WriteTestFile("pieces", bytes), size),
+                IsOkAndHolds(bytes));
   }
 }
 
-TEST(FileTest, AFullDeviceIsAnError) {
-  EXPECT_THAT(WriteFileAtomically("/dev/full", "x"), FailsWith("No space"));
+TEST(FileTest, AFileNameIsText) {
+  EXPECT_EQ(FileName("folder/caf\xE9.onnx"), "caf\uFFFD.onnx");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -12,6 +13,7 @@
 #include "absl/strings/strip.h"
 #include "base/status_macros.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/json/json.h"
@@ -71,7 +73,7 @@ absl::StatusOr<std::string> ToJson(const protobuf::Message& message) {
   std::string json;
   KERF_RETURN_IF_ERROR(
       protobuf::json::MessageToJsonString(message, &json, options));
-  return json;
+  return EscapeControls(std::move(json));
 }
 
 std::string ToTextproto(const protobuf::Message& message) {
@@ -79,7 +81,7 @@ std::string ToTextproto(const protobuf::Message& message) {
   printer.SetUseUtf8StringEscaping(true);
   std::string text;
   printer.PrintToString(message, &text);
-  return text;
+  return EscapeControls(std::move(text));
 }
 
 absl::Status ParseTextproto(std::string_view text, std::string_view source,

@@ -1,4 +1,5 @@
-// The two text encodings of every proto that Kerf prints or reads.
+// The two text encodings of every proto that Kerf prints or reads. What is
+// printed cannot steer a terminal.
 
 #ifndef KERF_BASE_PROTO_IO_H_
 #define KERF_BASE_PROTO_IO_H_
@@ -14,7 +15,7 @@ namespace kerf {
 
 // Indented JSON with proto field names. Empty lists and zeros are printed, an
 // unset `optional` field is not, and 64-bit integers are numbers where a double
-// holds them exactly. String fields must be valid UTF-8: see ToValidUtf8.
+// holds them exactly.
 absl::StatusOr<std::string> ToJson(const google::protobuf::Message& message);
 
 std::string ToTextproto(const google::protobuf::Message& message);

@@ -1,52 +1,25 @@
 #include "base/text.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "utf8.h"
 
 namespace kerf {
 namespace {
-
-constexpr char32_t kReplacement = 0xFFFD;
-
-struct Decoded {
-  char32_t code;
-  size_t length;
-  bool valid;
-};
-
-// Decodes the character that `bytes`, which is not empty, starts with.
-Decoded DecodeFirst(std::string_view bytes) {
-  constexpr Decoded kInvalid = {kReplacement, 1, false};
-  const auto lead = static_cast<unsigned char>(bytes[0]);
-  if (lead < 0x80) return {lead, 1, true};
-  const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || bytes.size() < length) return kInvalid;
-  char32_t code = lead & (0xFFU >> (length + 1));
-  for (size_t i = 1; i < length; ++i) {
-    if ((bytes[i] & 0xC0) != 0x80) return kInvalid;
-    code = code << 6 | (bytes[i] & 0x3F);
-  }
-  constexpr std::array<char32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code < 0xE000;
-  if (code < kSmallest[length] || code > 0x10FFFF || surrogate) return kInvalid;
-  return {code, length, true};
-}
-
-void AppendUtf8(char32_t code, std::string& out) {
-  const int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  constexpr std::array<char32_t, 4> kLead = {0, 0xC0, 0xE0, 0xF0};
-  out += static_cast<char>(kLead[tail] | code >> (6 * tail));
-  for (int i = tail - 1; i >= 0; --i) {
-    out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-  }
-}
 
 bool SteersTerminal(char32_t code) {
   return code < 0x20 || (code >= 0x7F && code < 0xA0) ||
@@ -54,47 +27,33 @@ bool SteersTerminal(char32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
-std::string DecodeUtf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t i) -> char32_t {
-    const auto a = static_cast<unsigned char>(bytes[i]);
-    const auto b = static_cast<unsigned char>(bytes[i + 1]);
-    return big_endian ? a << 8 | b : b << 8 | a;
-  };
-  std::string out;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    char32_t code = unit(i);
-    if (code >> 10 == 0x36 && i + 3 < bytes.size() &&
-        unit(i + 2) >> 10 == 0x37) {
-      i += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(i) & 0x3FF));
-    } else if (code >> 11 == 0x1B) {
-      code = kReplacement;
+// Calls `visit` with the bytes and the code of each character. An invalid byte
+// comes alone, with the code 0.
+template <typename Visit>
+void ForEachCharacter(std::string_view bytes, const Visit& visit) {
+  const char* const end = bytes.data() + bytes.size();
+  for (const char* at = bytes.data(); at != end;) {
+    for (const char* valid = utf8::find_invalid(at, end); at != valid;) {
+      const char* start = at;
+      const char32_t code = utf8::unchecked::next(at);
+      visit(std::string_view(start, at), code);
     }
-    AppendUtf8(code, out);
+    if (at != end) visit(std::string_view(at++, 1), 0);
   }
-  return out;
 }
 
 }  // namespace
 
 bool IsValidUtf8(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const Decoded next = DecodeFirst(bytes);
-    if (!next.valid) return false;
-    bytes.remove_prefix(next.length);
-  }
-  return true;
+  return utf8::is_valid(bytes.begin(), bytes.end());
 }
 
-std::string ToValidUtf8(std::string_view bytes) {
-  if (IsValidUtf8(bytes)) return std::string(bytes);
-  std::string out;
-  while (!bytes.empty()) {
-    const Decoded next = DecodeFirst(bytes);
-    AppendUtf8(next.code, out);
-    bytes.remove_prefix(next.length);
-  }
-  return out;
+std::string AsText(std::string_view bytes) {
+  return utf8::replace_invalid(bytes);
+}
+
+std::string AsName(std::string_view bytes) {
+  return IsValidUtf8(bytes) ? std::string(bytes) : Printable(bytes);
 }
 
 std::string Printable(std::string_view bytes, size_t max_bytes) {
@@ -108,28 +67,50 @@ std::string Printable(std::string_view bytes, size_t max_bytes) {
                         Printable(bytes.substr(boundary(bytes.size() - tail))));
   }
   std::string out;
-  while (!bytes.empty()) {
-    const Decoded next = DecodeFirst(bytes);
-    for (const char byte : bytes.substr(0, next.length)) {
-      if (next.valid && !SteersTerminal(next.code)) {
-        out += byte;
-      } else {
-        absl::StrAppendFormat(&out, "\\x%02x", static_cast<uint8_t>(byte));
-      }
+  ForEachCharacter(bytes, [&](std::string_view character, char32_t code) {
+    if (!SteersTerminal(code)) {
+      out += character;
+      return;
     }
-    bytes.remove_prefix(next.length);
-  }
+    for (const char byte : character) {
+      absl::StrAppendFormat(&out, "\\x%02x", static_cast<uint8_t>(byte));
+    }
+  });
   return out;
 }
 
-std::string NormalizeText(std::string bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) {
-    bytes.erase(0, 3);
-  } else if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    bytes = DecodeUtf16(std::string_view(bytes).substr(2), bytes[0] == '\xFE');
+std::string EscapeControls(std::string document) {
+  constexpr uint8_t kDelete = 0x7F;
+  if (std::ranges::all_of(document, [](uint8_t c) { return c < kDelete; })) {
+    return document;
   }
-  if (bytes.find('\r') == std::string::npos) return bytes;
-  return absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});
+  std::string out;
+  ForEachCharacter(document, [&](std::string_view character, char32_t code) {
+    if (code >= kDelete && SteersTerminal(code)) {
+      absl::StrAppendFormat(&out, "\\u%04x", static_cast<uint32_t>(code));
+    } else {
+      out += character;
+    }
+  });
+  return out;
+}
+
+std::string ShellFlag(std::string_view name, std::string_view value) {
+  const bool plain = std::ranges::all_of(value, [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("%+,-./:=@_", c);
+  });
+  if (plain) return absl::StrCat("--", name, "=", value);
+  if (Printable(value) == value) {
+    return absl::StrCat("--", name, "='",
+                        absl::StrReplaceAll(value, {{"'", R"('\'')"}}), "'");
+  }
+  return absl::StrCat("--", name, "=$'", absl::CEscape(value), "'");
+}
+
+std::string ShellWord(std::string_view flag) {
+  const std::pair<std::string_view, std::string_view> parts =
+      absl::StrSplit(absl::StripPrefix(flag, "--"), absl::MaxSplits('=', 1));
+  return ShellFlag(parts.first, parts.second);
 }
 
 std::string HumanBytes(int64_t bytes) {

@@ -12,8 +12,11 @@ namespace kerf {
 
 bool IsValidUtf8(std::string_view bytes);
 
-// Replaces each invalid byte with U+FFFD.
-std::string ToValidUtf8(std::string_view bytes);
+// These two are for the places where bytes enter Kerf, so that no other code
+// need doubt a string. In prose, each invalid sequence becomes U+FFFD.
+std::string AsText(std::string_view bytes);
+// Names must stay distinct, so one that is invalid is made Printable.
+std::string AsName(std::string_view bytes);
 
 // One line that cannot steer a terminal: control characters, direction
 // overrides and invalid bytes become \xNN. Past `max_bytes` the middle is
@@ -21,9 +24,14 @@ std::string ToValidUtf8(std::string_view bytes);
 std::string Printable(std::string_view bytes,
                       size_t max_bytes = std::string_view::npos);
 
-// Text as an editor saved it, to UTF-8 with \n line ends: drops a byte-order
-// mark, decodes UTF-16 that has one, and converts CRLF and CR.
-std::string NormalizeText(std::string bytes);
+// JSON or textproto with the same meaning that cannot steer a terminal: the
+// controls that both allow in a string, from U+007F up, become \uNNNN.
+std::string EscapeControls(std::string document);
+
+// "--`name`=`value`" as a shell must be given it. It is Printable as it stands.
+std::string ShellFlag(std::string_view name, std::string_view value);
+// The same for a `flag` that is already joined.
+std::string ShellWord(std::string_view flag);
 
 // "1.5 MiB", "12 B".
 std::string HumanBytes(int64_t bytes);

@@ -8,8 +8,8 @@ namespace kerf {
 namespace {
 
 TEST(TextTest, InvalidBytesBecomeReplacementCharacters) {
-  EXPECT_EQ(ToValidUtf8("caf\xC3\xA9 \xF0\x9F\x98\x80"), "café 😀");
-  EXPECT_EQ(ToValidUtf8("a\xFFz\xC3"), "a\uFFFDz\uFFFD");
+  EXPECT_EQ(AsText("caf\xC3\xA9 \xF0\x9F\x98\x80"), "café 😀");
+  EXPECT_EQ(AsText("a\xFFz\xC3"), "a\uFFFDz\uFFFD");
   EXPECT_FALSE(IsValidUtf8("\xED\xA0\x80"));  // A surrogate.
   EXPECT_FALSE(IsValidUtf8("\xE0\x80\x80"));  // Overlong.
 }
@@ -24,10 +24,21 @@ TEST(TextTest, PrintableShortensInTheMiddleBetweenCharacters) {
   EXPECT_EQ(Printable("éééééééé", 12), "éé...ééé");
 }
 
-TEST(TextTest, NormalizesWhatEditorsSave) {
-  EXPECT_EQ(NormalizeText("\xEF\xBB\xBFx\r\ny\rz"), "x\ny\nz");
-  EXPECT_EQ(NormalizeText(std::string("\xFF\xFEx\0\r\0\n\0", 8)), "x\n");
-  EXPECT_EQ(NormalizeText(std::string("\xFE\xFF\xD8\x3D\xDE\x00", 6)), "😀");
+TEST(TextTest, NamesThatDifferInInvalidBytesStayApart) {
+  EXPECT_EQ(AsName("caf\xE9"), "caf\\xe9");
+  EXPECT_EQ(AsName("é\n"), "é\n");
+}
+
+TEST(TextTest, DocumentsKeepTheirLinesAndLoseTheirControls) {
+  EXPECT_EQ(EscapeControls("a: \"é\xC2\x9B\xE2\x81\xA6\x7F\"\n"),
+            "a: \"é\\u009b\\u2066\\u007f\"\n");
+}
+
+TEST(TextTest, FlagsAreQuotedOnlyAsFarAsAShellNeeds) {
+  EXPECT_EQ(ShellFlag("dim", "batch=1"), "--dim=batch=1");
+  EXPECT_EQ(ShellFlag("dim", "n + 1=2"), "--dim='n + 1=2'");
+  EXPECT_EQ(ShellFlag("at", "it's"), R"(--at='it'\''s')");
+  EXPECT_EQ(ShellFlag("at", "a'\n\x1B"), R"(--at=$'a\'\n\033')");
 }
 
 TEST(TextTest, FormatsFigures) {

@@ -171,6 +171,7 @@ kerf_cc_test(
         ":graph",
         ":text_form",
         "//base:file",
+        "//base:text_file",
     ],
 )
 
@@ -230,7 +231,6 @@ cc_library(
         ":overrides",
         ":type",
         "//base:status_macros",
-        "//base:text",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/functional:overload",
         "@com_google_absl//absl/status",
@@ -249,6 +249,7 @@ kerf_cc_test(
         ":testing",
         ":text_form",
         "//base:file",
+        "//base:text_file",
     ],
 )
 
@@ -258,6 +259,7 @@ cc_library(
     hdrs = ["sniff.h"],
     deps = [
         "//base:text",
+        "//base:text_file",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -276,6 +278,7 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         ":builder",
+        ":data_files",
         ":graph",
         ":graph_cc_proto",
         ":node_count",
@@ -285,11 +288,22 @@ cc_library(
         ":text_form",
         "//base:file",
         "//base:status_macros",
+        "//base:text_file",
         "//graph/onnx:reader",
         "//graph/pt2:reader",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "data_files",
+    srcs = ["data_files.cc"],
+    hdrs = ["data_files.h"],
+    deps = [
+        ":graph",
+        ":walk",
     ],
 )
 
@@ -326,5 +340,6 @@ kerf_cc_test(
         ":proto_form",
         ":testing",
         "//base:file",
+        "//base:text_file",
     ],
 )

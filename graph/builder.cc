@@ -24,10 +24,6 @@
 namespace kerf::graph {
 namespace {
 
-std::string Clean(std::string_view name) {
-  return IsValidUtf8(name) ? std::string(name) : Printable(name);
-}
-
 template <typename T>
 void AddRow(Rows<T>& rows, std::vector<T>& items) {
   std::ranges::move(items, std::back_inserter(rows.items));
@@ -48,11 +44,11 @@ void GraphBuilder::Fail(std::string_view message) {
 }
 
 void GraphBuilder::SetName(std::string_view name) {
-  graph_.name_ = Clean(name);
+  graph_.name_ = AsName(name);
 }
 
 void GraphBuilder::SetOpset(std::string_view domain, int64_t version) {
-  graph_.opsets_[Clean(CanonicalDomain(domain))] = version;
+  graph_.opsets_[AsName(CanonicalDomain(domain))] = version;
 }
 
 void GraphBuilder::CopyOpsets(const GraphBuilder& from) {
@@ -61,7 +57,7 @@ void GraphBuilder::CopyOpsets(const GraphBuilder& from) {
 
 void GraphBuilder::AddWarning(std::string warning) {
   graph_.warnings_.push_back(IsValidUtf8(warning) ? std::move(warning)
-                                                  : Printable(warning));
+                                                  : AsName(warning));
 }
 
 void GraphBuilder::Reserve(int64_t nodes, int64_t values) {
@@ -72,14 +68,14 @@ void GraphBuilder::Reserve(int64_t nodes, int64_t values) {
 }
 
 ValueId GraphBuilder::Find(std::string_view name) const {
-  if (!IsValidUtf8(name)) return Find(Printable(name));
+  if (!IsValidUtf8(name)) return Find(AsName(name));
   return value_index_.Find(name, [&](ValueId v) -> std::string_view {
     return graph_.value_name(v);
   });
 }
 
 ValueId GraphBuilder::Value(std::string_view name) {
-  if (!IsValidUtf8(name)) return Value(Printable(name));
+  if (!IsValidUtf8(name)) return Value(AsName(name));
   const ValueId id = value_index_.Insert(
       name, graph_.num_values(),
       [&](ValueId v) -> std::string_view { return graph_.value_name(v); });
@@ -93,9 +89,9 @@ void GraphBuilder::SetType(ValueId value, const Type& type) {
   const auto [at, added] = type_ids_.try_emplace(type, graph_.types_.size());
   if (added) {
     Type& stored = graph_.types_.emplace_back(type);
-    stored.device = Clean(stored.device);
+    stored.device = AsName(stored.device);
     if (stored.shape) {
-      for (Dim& dim : *stored.shape) dim.name = Clean(dim.name);
+      for (Dim& dim : *stored.shape) dim.name = AsName(dim.name);
     }
   }
   graph_.values_[value].type = at->second;
@@ -150,9 +146,9 @@ int32_t GraphBuilder::AddNode(NodeSpec node) {
   const std::string_view domain = CanonicalDomain(node.domain);
   op_key_.assign(domain).append(1, '\0').append(node.op);
   const auto [op, added] = op_ids_.try_emplace(op_key_, graph_.num_ops());
-  if (added) graph_.ops_.push_back({Clean(domain), Clean(node.op)});
+  if (added) graph_.ops_.push_back({AsName(domain), AsName(node.op)});
   graph_.nodes_.push_back(
-      {.name = Clean(node.name),
+      {.name = AsName(node.name),
        .op = op->second,
        .source_index = source,
        .num_inputs = static_cast<int32_t>(node.inputs.size())});
@@ -161,7 +157,7 @@ int32_t GraphBuilder::AddNode(NodeSpec node) {
 
   absl::flat_hash_set<ValueId> captured;
   for (Body& body : node.bodies) {
-    body.name = Clean(body.name);
+    body.name = AsName(body.name);
     graph_.nesting_ = std::max(graph_.nesting_, body.graph->nesting() + 1);
     if (body.is_function) continue;
     for (ValueId v = 0; v < body.graph->num_values(); ++v) {
@@ -178,6 +174,9 @@ int32_t GraphBuilder::AddNode(NodeSpec node) {
   AddRow(graph_.reads_, node.inputs);
   AddRow(graph_.writes_, node.outputs);
   AddRow(graph_.after_, node.after);
+  for (Attribute& attribute : node.attributes) {
+    if (!IsValidUtf8(attribute.name)) attribute.name = AsName(attribute.name);
+  }
   AddRow(graph_.attributes_, node.attributes);
   AddRow(graph_.bodies_, node.bodies);
   DecideConstant(id, /*ordered=*/!node.after.empty());

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -11,7 +12,9 @@
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
 #include "base/status_macros.h"
+#include "base/text_file.h"
 #include "graph/builder.h"
+#include "graph/data_files.h"
 #include "graph/graph.h"
 #include "graph/graph.pb.h"
 #include "graph/node_count.h"
@@ -27,11 +30,10 @@ namespace {
 
 absl::StatusOr<Graph> Read(FileFormat format, const std::string& path,
                            const Overrides& overrides) {
-  if (format == FileFormat::kOnnx) return ReadOnnx(path, overrides);
   if (format == FileFormat::kZip) return ReadPt2(path, overrides);
   if (format == FileFormat::kText) {
-    KERF_ASSIGN_OR_RETURN(const std::string text,
-                          ReadTextFile(path, kMaxModelBytes));
+    KERF_ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxModelBytes));
+    text = DecodeNames(text);
     if (CountTextNodes(text) > kMaxNodes) return TooManyNodesError();
     absl::StatusOr<Graph> graph = ParseText(text, overrides);
     // Sniffing takes any text that opens with a comment, or has an "=".
@@ -71,9 +73,19 @@ absl::StatusOr<FileFormat> SniffFile(const std::string& path) {
 
 absl::StatusOr<Graph> LoadGraph(const std::string& path,
                                 const Overrides& overrides) {
+  std::vector<std::string> files;
+  return LoadGraph(path, overrides, files);
+}
+
+absl::StatusOr<Graph> LoadGraph(const std::string& path,
+                                const Overrides& overrides,
+                                std::vector<std::string>& files) {
   KERF_ASSIGN_OR_RETURN(const FileFormat format, SniffFile(path));
-  absl::StatusOr<Graph> graph = Read(format, path, overrides);
+  absl::StatusOr<Graph> graph = format == FileFormat::kOnnx
+                                    ? ReadOnnx(path, overrides, &files)
+                                    : Read(format, path, overrides);
   if (!graph.ok()) return InFile(path, graph.status());
+  if (format != FileFormat::kOnnx) files = WithDataFiles(path, *graph);
   return graph;
 }
 

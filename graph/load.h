@@ -4,6 +4,7 @@
 #define KERF_GRAPH_LOAD_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "graph/graph.h"
@@ -17,6 +18,12 @@ namespace kerf::graph {
 // `overrides` that the model lacks. Errors name `path`.
 absl::StatusOr<Graph> LoadGraph(const std::string& path,
                                 const Overrides& overrides = {});
+
+// Also gives `files` the model's path and those of the data files that it
+// names, whether or not they are there.
+absl::StatusOr<Graph> LoadGraph(const std::string& path,
+                                const Overrides& overrides,
+                                std::vector<std::string>& files);
 
 // The format that LoadGraph would read, or its error for what is no model.
 absl::StatusOr<FileFormat> SniffFile(const std::string& path);

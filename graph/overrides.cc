@@ -26,7 +26,7 @@ namespace {
 
 std::string ListDims(std::span<const std::string> names) {
   constexpr size_t kShown = 8;
-  if (names.empty()) return "; it has none, so use --shape=INPUT=DTYPE[DIMS]";
+  if (names.empty()) return "; it has none, so use --shape='INPUT=DTYPE[DIMS]'";
   std::vector<std::string_view> shown;
   for (const std::string& name : names) {
     if (shown.size() == kShown) break;

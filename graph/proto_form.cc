@@ -15,7 +15,6 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "graph/builder.h"
 #include "graph/graph.h"
 #include "graph/graph.pb.h"
@@ -38,7 +37,7 @@ std::vector<T> ToVector(const Field& field) {
 }
 
 void Write(const Attribute& attribute, GraphProto::Attribute& out) {
-  out.set_name(ToValidUtf8(attribute.name));
+  out.set_name(attribute.name);
   // The proto's kinds are numbered as the variant's alternatives are.
   out.set_kind(
       static_cast<GraphProto::Attribute::Kind>(attribute.value.index()));

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/testing.h"
+#include "base/text_file.h"
 #include "gmock/gmock.h"
 #include "graph/graph.h"
 #include "graph/graph.pb.h"

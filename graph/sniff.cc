@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
+#include "base/text_file.h"
 
 namespace kerf::graph {
 namespace {
@@ -120,7 +121,7 @@ absl::StatusOr<FileFormat> Sniff(std::string_view head) {
       return NoModel(signature.what, signature.advice);
     }
   }
-  const std::string text = NormalizeText(std::string(head));
+  const std::string text = DecodeText(std::string(head));
   if (IsText(text)) return SniffText(text);
   return FileFormat::kOnnx;
 }

@@ -87,7 +87,7 @@ absl::StatusOr<Dim> ScanDim(Scanner& scanner) {
     return start.Expected("a size, a name or ?, with commas between");
   }
   KERF_ASSIGN_OR_RETURN(std::string name, scanner.Name("a dimension"));
-  return Dim{.name = ToValidUtf8(name)};
+  return Dim{.name = AsName(name)};
 }
 
 }  // namespace
@@ -186,7 +186,7 @@ absl::StatusOr<Type> ScanType(Scanner& scanner) {
   if (kind != kKinds.end()) KERF_RETURN_IF_ERROR(scanner.Expect(">"));
   if (scanner.TakeWord("on")) {
     KERF_ASSIGN_OR_RETURN(const std::string device, scanner.Name("a device"));
-    type.device = ToValidUtf8(device);
+    type.device = AsName(device);
     // An index may follow unquoted: cuda:0.
     if (scanner.Take(":")) absl::StrAppend(&type.device, ":", scanner.Word());
   }

@@ -1,7 +1,10 @@
 #include "graph/walk.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +40,22 @@ std::vector<std::string> InputDimNames(const Graph& graph) {
     }
   }
   return names;
+}
+
+ValueOrder::ValueOrder(const Graph& graph) : place_(graph.num_values()) {
+  std::iota(place_.begin(), place_.end(), 0);  // For weights.
+  int32_t next = -graph.num_values();
+  for (const ValueId v : graph.inputs()) place_[v] = next++;
+  next = graph.num_values();
+  for (NodeId n = 0; n < graph.num_nodes(); ++n) {
+    for (const ValueId v : graph.outputs(n)) {
+      if (v != kNoValue) place_[v] = next++;
+    }
+  }
+}
+
+void ValueOrder::Sort(std::span<ValueId> values) const {
+  std::ranges::sort(values, {}, [&](ValueId v) { return place_[v]; });
 }
 
 int64_t InnerNodeCounter::Count(const Graph& graph, NodeId node) {

@@ -4,6 +4,7 @@
 #define KERF_GRAPH_WALK_H_
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,17 @@ std::vector<const Graph*> AllGraphs(const Graph& graph);
 
 // The names of the inputs' dimensions, each once, in the order met.
 std::vector<std::string> InputDimNames(const Graph& graph);
+
+// The order in which plans and stages list values: the model's inputs as it
+// declares them, then the rest as its nodes make them.
+class ValueOrder {
+ public:
+  explicit ValueOrder(const Graph& graph);  // Linear.
+  void Sort(std::span<ValueId> values) const;
+
+ private:
+  std::vector<int32_t> place_;
+};
 
 // Counts the live nodes inside nodes. A function counts at each call, yet is
 // walked once; a count stops at the largest int64.

@@ -24,6 +24,7 @@
 #include "base/status_macros.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "google/protobuf/repeated_ptr_field.h"
 #include "graph/graph.h"
 #include "graph/op_traits.h"

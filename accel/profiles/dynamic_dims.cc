@@ -16,6 +16,8 @@
 #include "accel/profiles/evaluate.h"
 #include "accel/profiles/rule.h"
 #include "accel/profiles/verdict.h"
+#include "base/text.h"
+#include "graph/data_files.h"
 #include "graph/graph.h"
 #include "graph/topology.h"
 #include "graph/type.h"
@@ -73,9 +75,7 @@ bool IsMadeUp(std::string_view name) {
 }
 
 std::string DimFlag(std::string_view name) {
-  const bool plain = name.find_first_of(kOperators) == std::string_view::npos;
-  return plain ? absl::StrCat("--dim=", name, "=SIZE")
-               : absl::StrCat("--dim='", name, "=SIZE'");
+  return ShellFlag("dim", absl::StrCat(name, "=SIZE"));
 }
 
 std::string ChangeForUnnamed(const InputDims& inputs) {
@@ -86,11 +86,11 @@ std::string ChangeForUnnamed(const InputDims& inputs) {
   }
   if (!inputs.input_with_unnamed.empty()) {
     flags.push_back(
-        absl::StrCat("--shape=", inputs.input_with_unnamed, "=[DIMS]"));
+        ShellFlag("shape", absl::StrCat(inputs.input_with_unnamed, "=[DIMS]")));
   }
   if (flags.empty()) {
     return "remove the data-dependent shapes, or state them with "
-           "--shape=VALUE=[DIMS]";
+           "--shape='VALUE=[DIMS]'";
   }
   return absl::StrCat("fix the input shapes with ", absl::StrJoin(flags, " "));
 }
@@ -150,6 +150,10 @@ class Blame {
                                       ", "));
       }
       failure.change = ChangeForUnnamed(inputs());
+      if (const std::string_view unread = UnreadConstants(graph_);
+          !unread.empty()) {
+        failure.change = unread;
+      }
     }
     absl::StrAppend(&failure.detail, "; needs static shapes", context_);
   }

@@ -75,11 +75,11 @@ absl::StatusOr<Hazards> Judge(const Graph& graph,
         std::ranges::find_if(seen, [&](const std::string& name) {
           return RE2::PartialMatch(name, patterns[i]);
         });
-    out.add_warnings(ToValidUtf8(absl::StrCat(
+    out.add_warnings(absl::StrCat(
         "--split_at=", split_at[i], " matches no whole operator name",
         partly != seen.end()
             ? absl::StrCat("; did you mean '", *partly, "'?")
-            : DidYouMean(split_at[i], std::vector(seen.begin(), seen.end())))));
+            : DidYouMean(split_at[i], std::vector(seen.begin(), seen.end()))));
   }
   return hazards;
 }

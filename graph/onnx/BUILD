@@ -17,6 +17,7 @@ cc_library(
         "//base:text",
         "//graph",
         "//graph:builder",
+        "//graph:data_files",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -31,6 +32,44 @@ kerf_cc_test(
         ":model_file",
         "//graph",
         "@com_google_absl//absl/status:statusor",
+        "@onnx",
+    ],
+)
+
+cc_library(
+    name = "weight_files",
+    srcs = ["weight_files.cc"],
+    hdrs = ["weight_files.h"],
+    visibility = [
+        "//graph/onnx/write:__pkg__",
+        "//tools/splitting:__pkg__",
+    ],
+    deps = [
+        ":model_file",
+        "//base:file",
+        "//base:status_macros",
+        "//base:text",
+        "//graph:type",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@onnx",
+    ],
+)
+
+cc_library(
+    name = "small_constants",
+    srcs = ["small_constants.cc"],
+    hdrs = ["small_constants.h"],
+    deps = [
+        ":model_file",
+        ":weight_files",
+        "//base:file",
+        "//base:status_macros",
+        "//graph/onnx/infer:fact",
+        "//graph/onnx/infer:protos",
+        "@com_google_absl//absl/status",
         "@onnx",
     ],
 )
@@ -56,6 +95,7 @@ cc_library(
     hdrs = ["declarations.h"],
     deps = [
         ":dim_expression",
+        "//base:text",
         "//graph:overrides",
         "//graph:type",
         "//graph/onnx/infer:fact",
@@ -90,7 +130,6 @@ cc_library(
     srcs = ["attributes.cc"],
     hdrs = ["attributes.h"],
     deps = [
-        "//base:text",
         "//graph",
         "@onnx",
     ],
@@ -117,6 +156,7 @@ cc_library(
         "//base:text",
         "//graph",
         "//graph:builder",
+        "//graph:data_files",
         "//graph:op_traits",
         "//graph:overrides",
         "//graph/onnx/infer:fact",
@@ -177,6 +217,7 @@ cc_library(
         ":graph_reader",
         ":model_context",
         ":model_file",
+        ":small_constants",
         "//base:status_macros",
         "//graph",
         "//graph:overrides",
@@ -184,6 +225,7 @@ cc_library(
         "//graph/onnx/infer:fact",
         "//graph/onnx/infer:protos",
         "//graph/onnx/infer:symbols",
+        "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_protobuf//:protobuf",
         "@onnx",

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/text.h"
 #include "graph/graph.h"
 #include "onnx/onnx_pb.h"
 
@@ -27,8 +26,7 @@ void KeepList(const Field& field, Attribute& attribute) {
 
 Attribute ToAttribute(std::string_view name,
                       const onnx::AttributeProto& proto) {
-  Attribute attribute = {IsValidUtf8(name) ? std::string(name)
-                                           : Printable(name)};
+  Attribute attribute = {std::string(name)};
   switch (proto.type()) {
     case onnx::AttributeProto::INT:
       attribute.value = proto.i();

@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_split.h"
+#include "base/text.h"
 #include "graph/onnx/dim_expression.h"
 #include "graph/onnx/infer/fact.h"
 #include "graph/onnx/infer/protos.h"
@@ -67,11 +68,11 @@ class NameCollector {
   }
 
   void AddValue(const std::string& name) {
-    if (with_values_ && !name.empty()) values.push_back(name);
+    if (with_values_ && !name.empty()) values.push_back(AsName(name));
   }
 
   void AddDim(std::string_view name) {
-    if (seen_.emplace(name).second) dims.emplace_back(name);
+    if (seen_.emplace(name).second) dims.push_back(AsName(name));
   }
 
   void AddDims(const onnx::TypeProto& type, bool is_model_input) {
@@ -115,7 +116,7 @@ absl::Status CheckOverrideNames(const onnx::ModelProto& model,
 
 std::optional<int64_t> Declarations::Bound(std::string_view name) const {
   const auto find = [&](std::string_view key) -> std::optional<int64_t> {
-    const auto bound = overrides_.dims.find(key);
+    const auto bound = overrides_.dims.find(AsName(key));
     if (bound == overrides_.dims.end()) return std::nullopt;
     return bound->second;
   };
@@ -202,7 +203,7 @@ void Declarations::FillSizes(const onnx::TypeProto& type, const Fact& declared,
     if (IsPlaceholder(name)) return {};
     const std::optional<int64_t> size = Bound(name);
     if (input_dims_.contains(name) ||
-        (size && !overrides_.dims.contains(name))) {
+        (size && !overrides_.dims.contains(AsName(name)))) {
       if (!believed) return {};
       return size ? *size : symbols_.Named(name);
     }
@@ -226,7 +227,8 @@ void Declarations::FillSizes(const onnx::TypeProto& type, const Fact& declared,
 }
 
 void Declarations::Override(std::string_view name, Fact& fact) {
-  const auto found = overrides_.types.find(name);
+  if (overrides_.types.empty()) return;
+  const auto found = overrides_.types.find(AsName(name));
   if (found == overrides_.types.end()) return;
   const Type& type = found->second;
   Fact given = {

@@ -282,6 +282,11 @@ class GraphReader : private Bodies {
       for (const onnx::ValueInfoProto* declared : scope_.declarations(v)) {
         if (declared != nullptr) Refine(*declared, limit, fact);
       }
+      if (fact.is_tensor() &&
+          !(fact.shape &&
+            std::ranges::all_of(*fact.shape, &SymInt::is_known))) {
+        context_.NoteUnsized();
+      }
       Settle(v);
       if (i == 0 && function == nullptr && !op.is_known() && !fact.shape &&
           !frame_.is_function) {

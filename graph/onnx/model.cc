@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status_macros.h"
 #include "google/protobuf/arena.h"
@@ -17,6 +19,7 @@
 #include "graph/onnx/infer/symbols.h"
 #include "graph/onnx/model_context.h"
 #include "graph/onnx/model_file.h"
+#include "graph/onnx/small_constants.h"
 #include "graph/overrides.h"
 #include "graph/type.h"
 #include "onnx/onnx_pb.h"
@@ -35,9 +38,11 @@ absl::StatusOr<OnnxModel> OnnxModel::Read(const std::string& path,
 }
 
 absl::StatusOr<Graph> OnnxModel::ReadGraph(const std::string& path,
-                                           const Overrides& overrides) {
+                                           const Overrides& overrides,
+                                           std::vector<std::string>& files) {
   KERF_ASSIGN_OR_RETURN(OnnxModel model,
                         Read(path, overrides, /*with_types=*/false));
+  files = model.file().files();
   return std::move(model).graph();
 }
 
@@ -47,10 +52,12 @@ absl::StatusOr<OnnxModel> OnnxModel::Read(const std::string& path,
   KERF_ASSIGN_OR_RETURN(ModelFile file, ModelFile::Read(path));
   KERF_RETURN_IF_ERROR(
       onnx_reader::CheckOverrideNames(file.model(), overrides));
+  const absl::Status unread = InlineSmallConstants(file);
   OnnxModel model(std::move(file));
   // Trust only falls, so there are at most three passes, and mostly one.
   for (Trust trust = Trust::kSizes;;) {
     ModelContext context(model.file_, overrides, trust);
+    context.NoteUnread(unread);
     KERF_ASSIGN_OR_RETURN(InferredGraph inferred, ReadMainGraph(context));
     if (const std::optional<Trust> lower =
             context.declarations().lower_trust()) {

@@ -27,9 +27,10 @@ class OnnxModel {
   // As ReadOnnx.
   static absl::StatusOr<OnnxModel> Read(const std::string& path,
                                         const Overrides& overrides = {});
-  // The graph alone, which saves making the full types.
+  // The graph alone, which saves making the full types, and ModelFile::files.
   static absl::StatusOr<Graph> ReadGraph(const std::string& path,
-                                         const Overrides& overrides);
+                                         const Overrides& overrides,
+                                         std::vector<std::string>& files);
 
   const Graph& graph() const& { return graph_; }
   Graph graph() && { return std::move(graph_); }

@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
 #include "graph/builder.h"
+#include "graph/data_files.h"
 #include "graph/graph.h"
 #include "graph/onnx/declarations.h"
 #include "graph/onnx/infer/operator.h"
@@ -40,8 +41,7 @@ std::string OpName(const onnx::NodeProto& node) {
 }
 
 std::string FirstOutput(const onnx::NodeProto& node) {
-  return node.output().empty() ? ""
-                               : Printable(node.output(0), kMaxQuotedBytes);
+  return node.output().empty() ? "" : AsName(node.output(0));
 }
 
 std::vector<std::string> OpsetWarnings(const onnx::ModelProto& model) {
@@ -111,9 +111,9 @@ absl::Status ModelContext::CountBody(int64_t nodes) {
 void ModelContext::NoteFailure(const onnx::NodeProto& node,
                                std::string_view why) {
   if (failures_++ > 0) return;
-  first_failure_ =
-      absl::StrCat("the ", OpName(node), " that makes '", FirstOutput(node),
-                   "': ", Printable(why, kMaxQuotedBytes));
+  first_failure_ = absl::StrCat("the ", OpName(node), " that makes '",
+                                Printable(FirstOutput(node), kMaxQuotedBytes),
+                                "': ", Printable(why, kMaxQuotedBytes));
 }
 
 void ModelContext::NoteUntyped(const onnx::NodeProto& node) {
@@ -125,6 +125,9 @@ void ModelContext::NoteUntyped(const onnx::NodeProto& node) {
 std::vector<std::string> ModelContext::Warnings() const {
   std::vector<std::string> warnings = OpsetWarnings(file_.model());
   const bool overridden = !overrides_.dims.empty() || !overrides_.types.empty();
+  if (unsized_ && !unread_.ok()) {
+    warnings.push_back(absl::StrCat(kUnreadConstants, ": ", unread_.message()));
+  }
   if (failures_ > 0) {
     warnings.push_back(absl::StrCat(
         "shapes are unknown after ", Counted(failures_, "invalid node"),
@@ -132,9 +135,9 @@ std::vector<std::string> ModelContext::Warnings() const {
         overridden ? "; check --dim and --shape" : ""));
   }
   for (const auto& [op, output] : untyped_) {
-    warnings.push_back(absl::StrCat("Kerf has no shape rule for ", op,
-                                    "; --shape=", output,
-                                    "=DTYPE[DIMS] gives its output one"));
+    warnings.push_back(absl::StrCat("Kerf has no shape rule for ", op, "; ",
+                                    ShellFlag("shape", output + "=DTYPE[DIMS]"),
+                                    " gives its output one"));
   }
   if (!declarations_.first_stale().empty() && overrides_.types.empty()) {
     warnings.push_back(absl::StrCat(

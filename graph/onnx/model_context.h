@@ -62,6 +62,8 @@ class ModelContext {
   // For the warnings.
   void NoteFailure(const onnx::NodeProto& node, std::string_view why);
   void NoteUntyped(const onnx::NodeProto& node);
+  void NoteUnread(const absl::Status& why) { unread_ = why; }
+  void NoteUnsized() { unsized_ = true; }
   std::vector<std::string> Warnings() const;
 
  private:
@@ -76,6 +78,8 @@ class ModelContext {
   int64_t body_nodes_ = 0;
   int64_t budget_;
   bool gave_up_ = false;
+  absl::Status unread_;   // Why small constants could not be read.
+  bool unsized_ = false;  // Whether a size that may rest on one is unknown.
   int64_t failures_ = 0;
   std::string first_failure_;
   // An output with no shape, for each of the first few unknown operators.

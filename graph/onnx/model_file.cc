@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,8 +24,10 @@
 #include "base/text.h"
 #include "google/protobuf/arena.h"
 #include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/repeated_ptr_field.h"
 #include "google/protobuf/unknown_field_set.h"
 #include "graph/builder.h"
+#include "graph/data_files.h"
 #include "graph/graph.h"
 #include "onnx/onnx_pb.h"
 
@@ -333,6 +336,49 @@ class WeightSkipper {
   int64_t nodes_ = 0;
 };
 
+// Finds the external tensors. It recurses no deeper than the parser did.
+struct ExternalFinder {
+  template <typename T>
+  void Visit(google::protobuf::RepeatedPtrField<T>* children) {
+    for (T& child : *children) Visit(&child);
+  }
+  void Visit(onnx::TensorProto* tensor) {
+    if (tensor->data_location() == onnx::TensorProto::EXTERNAL) {
+      found.push_back(tensor);
+    }
+  }
+  void Visit(onnx::SparseTensorProto* sparse) {
+    if (sparse->has_values()) Visit(sparse->mutable_values());
+    if (sparse->has_indices()) Visit(sparse->mutable_indices());
+  }
+  void Visit(onnx::AttributeProto* attribute) {
+    if (attribute->has_t()) Visit(attribute->mutable_t());
+    if (attribute->has_g()) Visit(attribute->mutable_g());
+    if (attribute->has_sparse_tensor()) {
+      Visit(attribute->mutable_sparse_tensor());
+    }
+    Visit(attribute->mutable_tensors());
+    Visit(attribute->mutable_graphs());
+    Visit(attribute->mutable_sparse_tensors());
+  }
+  void Visit(onnx::NodeProto* node) { Visit(node->mutable_attribute()); }
+  void Visit(onnx::GraphProto* graph) {
+    Visit(graph->mutable_initializer());
+    Visit(graph->mutable_sparse_initializer());
+    Visit(graph->mutable_node());
+  }
+  void Visit(onnx::FunctionProto* function) {
+    Visit(function->mutable_node());
+    Visit(function->mutable_attribute_proto());
+  }
+  void Visit(onnx::TrainingInfoProto* training) {
+    Visit(training->mutable_initialization());
+    Visit(training->mutable_algorithm());
+  }
+
+  std::vector<onnx::TensorProto*>& found;
+};
+
 }  // namespace
 
 absl::StatusOr<ModelFile> ModelFile::Read(const std::string& path) {
@@ -376,6 +422,18 @@ absl::StatusOr<ModelFile> ModelFile::Read(const std::string& path) {
                      "; download or export it again"));
   }
   file.model_ = model;
+
+  ExternalFinder finder = {file.external_};
+  finder.Visit(model->mutable_graph());
+  finder.Visit(model->mutable_functions());
+  finder.Visit(model->mutable_training_info());
+  std::set<std::string_view> locations;
+  for (const onnx::TensorProto* tensor : file.external_) {
+    for (const onnx::StringStringEntryProto& entry : tensor->external_data()) {
+      if (entry.key() == "location") locations.insert(entry.value());
+    }
+  }
+  file.files_ = WithDataFiles(path, locations);
   return file;
 }
 
@@ -405,7 +463,7 @@ std::optional<WeightRef> ModelFile::Locate(
   };
   WeightRef place;
   for (const onnx::StringStringEntryProto& entry : tensor.external_data()) {
-    if (entry.key() == "location") place.file = ToValidUtf8(entry.value());
+    if (entry.key() == "location") place.file = entry.value();
     if (entry.key() == "offset") place.offset = number(entry.value());
     if (entry.key() == "length") place.length = number(entry.value());
   }

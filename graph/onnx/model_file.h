@@ -4,7 +4,7 @@
 // kMaxKeptTensorBytes is stepped over, wherever the tensor is: initializers,
 // sparse initializers, attributes, nested graphs, functions, training graphs.
 // So time and memory follow the graph and not the weights. All else, unknown
-// fields included, is as the file has it. External data is never opened.
+// fields included, is as the file has it. External data is not opened.
 
 #ifndef KERF_GRAPH_ONNX_MODEL_FILE_H_
 #define KERF_GRAPH_ONNX_MODEL_FILE_H_
@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,7 +43,6 @@ struct SkippedData {
   std::optional<ByteRange> raw;
 };
 
-// Immutable once read.
 class ModelFile {
  public:
   // Fails, saying which, on a file that is cut off, corrupt, or past a limit of
@@ -53,6 +53,11 @@ class ModelFile {
   const std::string& path() const { return path_; }
   // The file that was read, for pread, whatever has become of its name.
   int fd() const { return fd_.get(); }
+
+  // The file itself, and each external data file that it names, there or not.
+  const std::vector<std::string>& files() const { return files_; }
+  // The tensors, wherever they are, that the file keeps in external data.
+  std::span<onnx::TensorProto* const> external_tensors() { return external_; }
 
   // Null if `tensor` holds its own data or names an external file. A skipped
   // tensor bears a mark, an unknown field, so copies of it can be traced too.
@@ -71,6 +76,8 @@ class ModelFile {
   std::unique_ptr<google::protobuf::Arena> arena_;
   const onnx::ModelProto* model_ = nullptr;  // In arena_.
   std::vector<SkippedData> skipped_;
+  std::vector<onnx::TensorProto*> external_;
+  std::vector<std::string> files_;
 };
 
 }  // namespace kerf::graph

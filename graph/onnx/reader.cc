@@ -1,6 +1,7 @@
 #include "graph/onnx/reader.h"
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "graph/graph.h"
@@ -10,8 +11,11 @@
 namespace kerf::graph {
 
 absl::StatusOr<Graph> ReadOnnx(const std::string& path,
-                               const Overrides& overrides) {
-  return OnnxModel::ReadGraph(path, overrides);
+                               const Overrides& overrides,
+                               std::vector<std::string>* files) {
+  std::vector<std::string> unwanted;
+  return OnnxModel::ReadGraph(path, overrides,
+                              files != nullptr ? *files : unwanted);
 }
 
 }  // namespace kerf::graph

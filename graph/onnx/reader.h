@@ -4,6 +4,7 @@
 #define KERF_GRAPH_ONNX_READER_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "graph/graph.h"
@@ -14,9 +15,10 @@ namespace kerf::graph {
 // Types, shapes and small constants are inferred after `overrides` are applied;
 // what cannot be inferred is left unknown. A name in `overrides` that the model
 // lacks is an error. Errors do not name `path`, unless they are the operating
-// system's. Linear in the graph. Thread-safe.
+// system's. Linear in the graph. Thread-safe. `files` gets ModelFile::files.
 absl::StatusOr<Graph> ReadOnnx(const std::string& path,
-                               const Overrides& overrides = {});
+                               const Overrides& overrides = {},
+                               std::vector<std::string>* files = nullptr);
 
 }  // namespace kerf::graph
 

@@ -9,6 +9,7 @@ cc_library(
     hdrs = ["flags.h"],
     deps = [
         "//base:suggest",
+        "//base:text",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -18,7 +19,10 @@ cc_library(
 
 kerf_cc_test(
     name = "flags_test",
-    deps = [":flags"],
+    deps = [
+        ":flags",
+        "@com_google_absl//absl/status:statusor",
+    ],
 )
 
 cc_library(
@@ -36,6 +40,7 @@ cc_library(
         ":flags",
         ":style",
         "//base:file",
+        "//base:output",
         "//base:proto_io",
         "//base:status_macros",
         "//base:text",

@@ -5,10 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <filesystem>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -23,6 +26,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 namespace kerf::cli {
 namespace {
@@ -190,8 +194,20 @@ absl::StatusOr<std::vector<std::string>> Flags::Parse(
     }
     flag->given = true;
     const bool is_path = absl::StrContains(flag->value_name, "FILE") ||
-                         flag->value_name == "DIR";
-    const absl::Status status = flag->set(is_path ? WithHome(*value) : *value);
+                         flag->value_name == "DIR" ||
+                         flag->value_name == "PATH";
+    const absl::Status status =
+        flag->set(is_path ? WithHome(*value) : AsName(*value));
+    if (absl::StrContains(flag->value_name, "FILE") && name != "out") {
+      std::vector<std::string> paths = {WithHome(*value)};
+      if (flag->value_name.ends_with("..."))
+        paths = absl::StrSplit(WithHome(*value), ',');
+      std::ranges::copy_if(
+          paths, std::back_inserter(files_), [](const std::string& path) {
+            std::error_code ignored;
+            return std::filesystem::is_regular_file(path, ignored);
+          });
+    }
     if (!status.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat("--", flag->name, "=", *value, ": ", status.message()));

@@ -22,7 +22,8 @@ namespace kerf::cli {
 // Takes --name=value and --name value, before or after other arguments, up to
 // a lone "--". A flag is declared as its help shows it: "min_nodes=N". Targets
 // must outlive this object, and keep their value if the flag is absent. The
-// value of a FILE or DIR may start with "~/", which no shell expands after "=".
+// value of a FILE, DIR or PATH stays bytes, and may start with "~/", which no
+// shell expands after "=". Any other value passes through AsName.
 class Flags {
  public:
   using Setter = std::function<absl::Status(std::string_view value)>;
@@ -56,6 +57,9 @@ class Flags {
   // Whether Parse met this flag.
   bool WasGiven(std::string_view name) const;
 
+  // The files that Parse found as the value of a FILE, other than of --out.
+  const std::vector<std::string>& files_to_read() const { return files_; }
+
   // A line for each flag, in the order declared.
   std::string Help() const;
 
@@ -72,6 +76,7 @@ class Flags {
   absl::Status UnknownFlag(std::string_view name) const;
 
   std::vector<Flag> flags_;
+  std::vector<std::string> files_;
 };
 
 }  // namespace kerf::cli

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstddef>
 #include <cstdlib>
 #include <new>
 #include <string>
@@ -14,8 +15,10 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
+#include "base/output.h"
 #include "base/proto_io.h"
 #include "base/status_macros.h"
 #include "base/text.h"
@@ -92,7 +95,14 @@ absl::StatusOr<Outcome> Tool::Run(const std::vector<std::string>& words,
         absl::StrCat("unexpected argument '", arguments[info_.max_arguments],
                      "'; --help has examples"));
   }
+  KERF_RETURN_IF_ERROR(Protect(arguments));
+  KERF_RETURN_IF_ERROR(Protect(flags_.files_to_read()));
   return body(arguments);
+}
+
+absl::Status Tool::Protect(Sources files) {
+  sources_.insert(sources_.end(), files.begin(), files.end());
+  return CheckNotASource("/dev/stdout", files);
 }
 
 int Tool::Main(int argc, char** argv, Body body) {
@@ -114,9 +124,11 @@ absl::Status Tool::Print(
 }
 
 void Tool::Say(std::string_view message) const {
-  constexpr size_t kLongest = 2000;
+  // A flag that is offered must be whole.
+  const size_t longest =
+      absl::StrContains(message, " --") ? message.npos : 2000;
   const std::string line = absl::StrCat("kerf ", info_.name, ": ",
-                                        Printable(message, kLongest), "\n");
+                                        Printable(message, longest), "\n");
   WriteAll(STDERR_FILENO, line, "a message").IgnoreError();
 }
 

@@ -18,6 +18,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/output.h"
 #include "google/protobuf/message.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/style.h"
@@ -50,9 +51,15 @@ class Tool {
   Flags& flags() { return flags_; }
   const std::string& format() const { return format_; }
 
-  // Moves to the caller's folder under `bazel run`, parses the flags, runs
-  // `body`, and returns the exit code. An error is one line on stderr.
+  // Moves to the caller's folder under `bazel run`, parses the flags,
+  // protects the files that they and the arguments name, runs `body`, and
+  // returns the exit code. An error is one line on stderr.
   int Main(int argc, char** argv, Body body);
+
+  // Adds to the files that no output may replace. Fails if standard output is
+  // one of them, as after `>> model.onnx`.
+  absl::Status Protect(Sources files);
+  Sources sources() const { return sources_; }
 
   // Prints `result` as JSON or textproto, or, in any other format, what `text`
   // returns.
@@ -69,6 +76,7 @@ class Tool {
   ToolInfo info_;
   Flags flags_;
   std::string format_ = "text";
+  std::vector<std::string> sources_;
 };
 
 // Unbuffered, so that a full disk is an error. A closed pipe ends the process

@@ -18,6 +18,7 @@ cc_library(
     hdrs = ["summary.h"],
     deps = [
         ":summary_cc_proto",
+        "//base:file",
         "//base:text",
         "//graph",
         "//graph:fingerprint",
@@ -38,7 +39,7 @@ cc_library(
     deps = [
         ":summary",
         ":summary_cc_proto",
-        "//base:file",
+        "//base:output",
         "//base:status_macros",
         "//graph",
         "//graph:load",

@@ -2,14 +2,12 @@
 
 #include <unistd.h>
 
-#include <filesystem>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "base/file.h"
+#include "base/output.h"
 #include "base/status_macros.h"
 #include "graph/graph.h"
 #include "graph/load.h"
@@ -30,8 +28,7 @@ struct Request {
   std::string to, out;
 };
 
-absl::Status CheckRequest(cli::Tool& tool, const Request& request,
-                          const std::string& model) {
+absl::Status CheckRequest(cli::Tool& tool, const Request& request) {
   if (request.to.empty() && !request.out.empty()) {
     return absl::InvalidArgumentError(
         "--out is for a conversion; add --to=text or --to=proto");
@@ -44,20 +41,16 @@ absl::Status CheckRequest(cli::Tool& tool, const Request& request,
       isatty(STDOUT_FILENO) == 1) {
     return absl::InvalidArgumentError("the proto is binary; give --out=FILE");
   }
-  if (std::error_code error;
-      std::filesystem::equivalent(model, request.out, error)) {
-    return absl::InvalidArgumentError(
-        "--out is the model itself, whose weights would be lost; choose "
-        "another name");
-  }
   return absl::OkStatus();
 }
 
 absl::Status Run(cli::Tool& tool, const Request& request,
                  const std::string& model) {
-  KERF_RETURN_IF_ERROR(CheckRequest(tool, request, model));
+  KERF_RETURN_IF_ERROR(CheckRequest(tool, request));
+  std::vector<std::string> files;
   KERF_ASSIGN_OR_RETURN(const graph::Graph graph,
-                        graph::LoadGraph(model, request.overrides));
+                        graph::LoadGraph(model, request.overrides, files));
+  KERF_RETURN_IF_ERROR(tool.Protect(files));
   if (request.to.empty()) {
     const GraphSummary summary = Summarize(graph, model);
     return tool.Print(summary, [&](const cli::Style& style) {
@@ -73,7 +66,7 @@ absl::Status Run(cli::Tool& tool, const Request& request,
   }
   return request.out.empty() || request.out == "-"
              ? cli::WriteStdout(bytes)
-             : WriteFileAtomically(request.out, bytes);
+             : WriteOutputFile(request.out, bytes, tool.sources());
 }
 
 }  // namespace

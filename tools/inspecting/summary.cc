@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <span>
 #include <string>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "google/protobuf/repeated_ptr_field.h"
 #include "graph/fingerprint.h"
@@ -103,8 +103,7 @@ std::string ValueTable(const Values& values) {
 GraphSummary Summarize(const Graph& graph, const std::string& path) {
   GraphSummary summary;
   summary.set_schema_version(1);
-  summary.set_file(
-      ToValidUtf8(std::filesystem::path(path).filename().string()));
+  summary.set_file(FileName(path));
   summary.set_name(graph.name());
   summary.set_dialect(DialectName(graph.dialect()));
   summary.set_fingerprint(Fingerprint(graph));

@@ -82,6 +82,7 @@ cc_library(
         "//base:file",
         "//base:status_macros",
         "//base:text",
+        "//base:text_file",
         "//graph",
         "//graph:topology",
         "@com_google_absl//absl/container:flat_hash_map",

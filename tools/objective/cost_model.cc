@@ -143,10 +143,8 @@ void CostModel::Describe(const partition::Plan& plan,
   latency.set_device_us(Rounded(planned.device_us));
   latency.set_transfer_us(Rounded(planned.transfer_us));
   latency.set_launch_us(Rounded(planned.launch_us));
-  for (const std::string& text : assumptions_)
-    latency.add_assumptions(ToValidUtf8(text));
-  for (const std::string& text : warnings_)
-    report.add_warnings(ToValidUtf8(text));
+  for (const std::string& text : assumptions_) latency.add_assumptions(text);
+  for (const std::string& text : warnings_) report.add_warnings(text);
 }
 
 }  // namespace kerf::tools

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <numeric>
 #include <optional>
 #include <string>
@@ -20,6 +19,7 @@
 #include "base/file.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "graph/graph.h"
 #include "graph/topology.h"
 
@@ -76,7 +76,7 @@ absl::StatusOr<NodeTimes> NodeTimes::Read(const std::string& path) {
   }
 
   NodeTimes times;
-  times.file_ = ToValidUtf8(std::filesystem::path(path).filename().string());
+  times.file_ = FileName(path);
   for (auto& [name, us] : runs) {
     // The lower of two, since a first run is slow.
     const auto median =

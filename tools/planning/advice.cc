@@ -17,7 +17,6 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "graph/graph.h"
 #include "graph/op_traits.h"
 #include "graph/topology.h"
@@ -211,9 +210,9 @@ class Adviser {
 
   void Write(const RankedFix& fix, partition::Fix& out) const {
     const Candidate& candidate = candidates_[fix.cause];
-    out.set_cause(ToValidUtf8(candidate.cause));
+    out.set_cause(candidate.cause);
     out.set_op(candidate.op);
-    out.set_change(ToValidUtf8(candidate.change));
+    out.set_change(candidate.change);
     out.set_partitions_after(fix.after.partitions);
     out.set_cut_bytes_after(fix.after.cut_bytes);
     out.set_output_bytes_after(fix.after.output_bytes);

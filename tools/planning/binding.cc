@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "graph/graph.h"
 #include "graph/overrides.h"
 #include "graph/type.h"
@@ -44,11 +45,13 @@ Binding::Binding(const graph::Graph& graph, graph::Overrides overrides,
     }
     if (type == graph.type(input)) continue;
     const std::string& name = graph.value_name(input);
-    absl::StrAppend(&shape_flags, " --shape=", name, "=", ToString(type));
+    absl::StrAppend(&shape_flags, " ",
+                    ShellFlag("shape", name + "=" + ToString(type)));
     overrides_.types[name] = std::move(type);
   }
   for (const std::string& name : dims_) {
-    absl::StrAppend(&flags_, " --dim=", name, "=", sizes[name]);
+    absl::StrAppend(&flags_, " ",
+                    ShellFlag("dim", absl::StrCat(name, "=", sizes[name])));
   }
   flags_ += shape_flags;
   if (!shape_flags.empty()) dims_.emplace_back("?");

@@ -82,7 +82,7 @@ std::string TextComparison(const Comparison& comparison,
          WithCommas(summary.nodes_with_caveats()),
          Printable(row.main_cause().cause(), kName),
          row.has_best_fix()
-             ? absl::StrCat(Printable(row.best_fix().cause(), kName), " (",
+             ? absl::StrCat(render::CauseWord(row.best_fix().cause()), " (",
                             row.best_fix().partitions_after(), ")")
              : ""});
   }

@@ -42,6 +42,7 @@ using partition::PartitionId;
 using partition::Plan;
 using partition::Report;
 
+// As one word of a command, unquoted.
 std::string ShapeFlag(const Graph& graph, ValueId value) {
   const graph::DType dtype = graph.type(value).dtype;
   return absl::StrCat(
@@ -111,6 +112,7 @@ void DescribePartitions(const Planner& planner, const Plan& plan,
   const Graph& graph = planner.graph();
   const Rows<NodeId> members = Members(plan);
   const Rows<ValueId> reads = OutsideReads(graph, plan);
+  const graph::ValueOrder order(graph);
   std::vector<PartitionId> last_holder(graph.num_nodes(), kNoPartition);
   for (PartitionId p = 0; p < plan.num_partitions(); ++p) {
     partition::PartitionInfo& info = *report.add_partitions();
@@ -124,9 +126,10 @@ void DescribePartitions(const Planner& planner, const Plan& plan,
       info.add_nodes(graph.node_name(n));
       held = SaturatingAdd(held, BodyWeightBytes(graph, n));
     }
+    std::vector<ValueId> inputs;
     for (const ValueId value : reads[p]) {
       if (!graph.is_constant(value)) {
-        info.add_inputs(graph.value_name(value));
+        inputs.push_back(value);
         continue;
       }
       held = SaturatingAdd(held, ConstantBytes(graph, value));
@@ -135,6 +138,8 @@ void DescribePartitions(const Planner& planner, const Plan& plan,
       last_holder[source] = p;
       info.add_constants(graph.node_name(source));
     }
+    order.Sort(inputs);
+    for (const ValueId value : inputs) info.add_inputs(graph.value_name(value));
     info.set_weight_bytes(held);
   }
   for (const ValueId value : crossings.outputs) {
@@ -166,7 +171,7 @@ void DescribeCaveats(const Planner& planner, const Plan& plan, Report& report) {
         caveat = report.add_caveats();
         caveat->set_backend(planner.policy().name(backend));
         caveat->set_op(finding.op);
-        caveat->set_detail(ToValidUtf8(finding.detail));
+        caveat->set_detail(finding.detail);
       }
       if (caveat->nodes().empty() || *caveat->nodes().rbegin() != name)
         caveat->add_nodes(name);
@@ -249,7 +254,7 @@ void WarnOfUnknownRanks(const Graph& graph, std::span<const ValueId> cut,
       "the plan cuts at ", Counted(count, "value"), " of unknown rank, ",
       count == 1 ? "'" : "such as '", graph.value_name(first),
       "', which a back end may refuse; state it with ",
-      ShapeFlag(graph, first)));
+      ShellWord(ShapeFlag(graph, first))));
 }
 
 // ONNX Runtime keeps and places such nodes, so the plan does too.

@@ -10,7 +10,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "base/text.h"
 #include "graph/graph.h"
 #include "graph/op_traits.h"
 #include "graph/topology.h"
@@ -142,8 +141,8 @@ void DescribeFallbacks(const Planner& planner, const Placement& placement,
     fallback.set_node(graph.node_name(node));
     fallback.set_op(QualifiedName(graph.op(node)));
     fallback.set_reason(why.reason);
-    fallback.set_detail(ToValidUtf8(why.detail));
-    fallback.set_cause(ToValidUtf8(why.cause));
+    fallback.set_detail(why.detail);
+    fallback.set_cause(why.cause);
   };
   const Explainer explainer(planner, placement);
   for (NodeId n = 0; n < graph.num_nodes(); ++n) {

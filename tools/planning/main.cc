@@ -27,18 +27,20 @@
 namespace kerf::tools {
 namespace {
 
-absl::StatusOr<cli::Outcome> Run(const cli::Tool& tool,
-                                 const PlanRequest& request, bool compare) {
+absl::StatusOr<cli::Outcome> Run(cli::Tool& tool, const PlanRequest& request,
+                                 bool compare) {
   if (compare && std::ranges::count(render::Formats(), tool.format()) > 0) {
     return absl::InvalidArgumentError(
         absl::StrCat("--format=", tool.format(),
                      " shows one plan; with --compare use text, json or "
                      "textproto"));
   }
+  std::vector<std::string> files;
   const auto load = [&](const graph::Overrides& overrides) {
-    return graph::LoadGraph(request.model_path, overrides);
+    return graph::LoadGraph(request.model_path, overrides, files);
   };
   KERF_ASSIGN_OR_RETURN(const graph::Graph graph, load(request.overrides));
+  KERF_RETURN_IF_ERROR(tool.Protect(files));
   Binding binding(graph, request.overrides, load);
   if (compare) {
     KERF_ASSIGN_OR_RETURN(const Comparison comparison,

@@ -22,6 +22,7 @@
 #include "base/file.h"
 #include "base/status_macros.h"
 #include "base/suggest.h"
+#include "base/text_file.h"
 #include "graph/graph.h"
 #include "graph/op_traits.h"
 #include "graph/walk.h"
@@ -172,6 +173,10 @@ absl::Status Policy::LoadRefused(const std::string& path, const Graph& graph) {
           path, ":", line, ": the model has no node named '", name, "'"));
     }
     refused_.emplace(name);
+  }
+  if (refused_.empty()) {
+    warnings_.push_back(absl::StrCat("the --verdicts file ", FileName(path),
+                                     " names no node, so it refuses nothing"));
   }
   return absl::OkStatus();
 }

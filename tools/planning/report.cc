@@ -1,7 +1,6 @@
 #include "tools/planning/report.h"
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,8 +9,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "base/file.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "graph/fingerprint.h"
 #include "graph/graph.h"
 #include "graph/overrides.h"
@@ -74,10 +73,10 @@ absl::Status AddBranches(const Planner& outer,
 
 void RecordOverrides(const graph::Overrides& overrides, Report& report) {
   for (const auto& [name, size] : overrides.dims) {
-    report.add_dims(ToValidUtf8(absl::StrCat(name, "=", size)));
+    report.add_dims(absl::StrCat(name, "=", size));
   }
   for (const auto& [name, type] : overrides.types) {
-    report.add_shapes(ToValidUtf8(absl::StrCat(name, "=", ToString(type))));
+    report.add_shapes(absl::StrCat(name, "=", ToString(type)));
   }
 }
 
@@ -98,20 +97,18 @@ absl::StatusOr<Report> MakeReport(const Graph& graph,
 
   Report report = Describe(*result.planner, result.placement);
   partition::ModelInfo& model = *report.mutable_model();
-  model.set_file(ToValidUtf8(
-      std::filesystem::path(request.model_path).filename().string()));
+  model.set_file(FileName(request.model_path));
   model.set_dialect(DialectName(graph.dialect()));
   model.set_fingerprint(Fingerprint(graph));
   RecordOverrides(result.planner == planner.get()
                       ? request.overrides
                       : what_if.binding().overrides(),
                   report);
-  for (const std::string& cause : fixed)
-    report.add_assumed_fixed(ToValidUtf8(cause));
+  for (const std::string& cause : fixed) report.add_assumed_fixed(cause);
   for (const std::string& warning : graph.warnings())
     report.add_warnings(warning);
   for (const std::string& warning : policy.warnings()) {
-    report.add_warnings(ToValidUtf8(warning));
+    report.add_warnings(warning);
   }
   if (options.advise) {
     KERF_RETURN_IF_ERROR(AddFixes(what_if, fixed, result, report));

@@ -19,6 +19,7 @@ namespace kerf::tools {
 namespace {
 
 using partition::Report;
+using render::CauseWord;
 using render::Headline;
 using render::TimeText;
 using Cells = std::vector<std::vector<std::string>>;
@@ -112,9 +113,7 @@ class Writer {
         cut.unknown_values() > 0) {
       Line("  ", Counted(cut.unknown_values(), "value"),
            " of unknown size not counted; give ",
-           Few(cut.settled_by(), 3, " ", [](const std::string& flag) {
-             return Printable(flag, kDetail);
-           }));
+           Few(cut.settled_by(), 3, " ", ShellWord));
     }
     if (!report_.assumed_fixed().empty()) {
       Line("  ", style_.Yellow("assumed fixed: "),
@@ -170,8 +169,8 @@ class Writer {
     return {absl::StrCat(WithCommas(before), " ->"),
             Counted(fix.partitions_after(), "partition") + ",",
             WithCommas(fix.fallbacks_after()) + " on the host",
-            absl::StrCat(Printable(fix.change(), kDetail), " [",
-                         Name(fix.cause()), "]")};
+            absl::StrCat(Printable(fix.change()), " [", CauseWord(fix.cause()),
+                         "]")};
   }
 
   void Fixes() {
@@ -190,7 +189,7 @@ class Writer {
     Heading(absl::StrCat("One partition after ", steps, " fixes together"));
     Line("  ", Few(report_.fix_sequence(), kSteps + 3, ", ",
                    [](const partition::Fix& step) {
-                     return absl::StrCat(Name(step.cause()), " (",
+                     return absl::StrCat(CauseWord(step.cause()), " (",
                                          step.partitions_after(), ")");
                    }));
   }
@@ -265,8 +264,7 @@ class Writer {
   void Warnings() {
     if (!report_.warnings().empty()) Line("");
     for (int i = 0; i < std::min(kWarnings, report_.warnings_size()); ++i) {
-      Line(style_.Yellow("warning: "),
-           Printable(report_.warnings(i), 3 * kDetail));
+      Line(style_.Yellow("warning: "), Printable(report_.warnings(i)));
     }
     More(report_.warnings_size(), kWarnings, "more warning");
   }

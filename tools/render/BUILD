@@ -65,6 +65,7 @@ cc_library(
     srcs = ["json.cc"],
     hdrs = ["json.h"],
     deps = [
+        "//base:text",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:str_format",
     ],
@@ -96,6 +97,7 @@ cc_library(
         "//base:text",
         "//partition:report_cc_proto",
         "@com_google_absl//absl/strings",
+        "@com_googlesource_code_re2//:re2",
     ],
 )
 

@@ -112,8 +112,8 @@ std::string FixRow(const partition::Fix& fix, int32_t before) {
                    WithCommas(fix.partitions_after())),
       fix.partitions_after() < before ? "good" : "", fix.change(),
       absl::StrCat("leaves ", Counted(fix.fallbacks_after(), "node"),
-                   " on the host<code>--assume_fixed=", Escape(fix.cause()),
-                   "</code>"));
+                   " on the host<code>--assume_fixed=",
+                   Escape(CauseWord(fix.cause())), "</code>"));
 }
 
 std::string Operators(const partition::Cause& cause) {

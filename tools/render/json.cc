@@ -2,9 +2,11 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 
 namespace kerf::render {
 
@@ -19,7 +21,7 @@ std::string JsonString(std::string_view text) {
     }
   }
   json += '"';
-  return json;
+  return EscapeControls(std::move(json));
 }
 
 }  // namespace kerf::render

@@ -12,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
 #include "partition/report.pb.h"
+#include "re2/re2.h"
 #include "tools/render/phrases.h"
 
 namespace kerf::render {
@@ -25,9 +26,9 @@ constexpr size_t kName = 80, kProse = 300;
 
 // Text that shows as it is. GitHub finds mentions and links even in escaped
 // text, so a word joiner, which has no width, breaks them up.
-std::string Prose(std::string_view text) {
+std::string WholeProse(std::string_view text) {
   std::string escaped;
-  for (const char c : Printable(text, kProse)) {
+  for (const char c : Printable(text)) {
     if (c == '<' || c == '>' || c == '&') {
       escaped += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
       continue;
@@ -41,14 +42,32 @@ std::string Prose(std::string_view text) {
                                        {"www.", "www&#8288;."}});
 }
 
-// A code span, unless the name could end one or its table cell, or be taken
+std::string Prose(std::string_view text) {
+  return WholeProse(Printable(text, kProse));
+}
+
+// A code span, unless the text could end one or its table cell, or be taken
 // for HTML by a looser parser.
-std::string Code(std::string_view name) {
-  const std::string text = Printable(name, kName);
+std::string WholeCode(const std::string& text) {
   if (text.empty() || text.find_first_of("`|<") != std::string::npos) {
-    return Prose(text);
+    return WholeProse(text);
   }
   return absl::StrCat("`", text, "`");
+}
+
+std::string Code(std::string_view name) {
+  return WholeCode(Printable(name, kName));
+}
+
+// Prose that may hold flags. They go in code spans, where nothing is escaped.
+std::string Advice(std::string_view text) {
+  static constexpr LazyRE2 kFlag = {
+      R"((?s)(.*?)(--\w+=(?:\$'(?:\\.|[^'])*'|'[^']*'|\\'|[^\s']*[^\s';,.)])+))"};
+  std::string markdown;
+  for (std::string before, flag; RE2::Consume(&text, *kFlag, &before, &flag);) {
+    absl::StrAppend(&markdown, WholeProse(before), WholeCode(Printable(flag)));
+  }
+  return markdown + WholeProse(text);
 }
 
 template <typename Names>
@@ -100,9 +119,13 @@ std::string Answer(const Report& report) {
                    Counted(summary.live_nodes(), "node"), " offloaded.");
   if (const partition::Bytes& cut = summary.cut_bytes();
       cut.unknown_values() > 0) {
+    Cells flags;
+    for (const std::string& flag : cut.settled_by()) {
+      flags.push_back(WholeCode(ShellWord(flag)));
+    }
     absl::StrAppend(&text, " ", Counted(cut.unknown_values(), "value"),
                     " of unknown size not counted; give ",
-                    Codes(cut.settled_by(), 3), ".");
+                    absl::StrJoin(flags, ", "), ".");
   }
   if (!report.assumed_fixed().empty()) {
     absl::StrAppend(
@@ -120,8 +143,9 @@ std::string Answer(const Report& report) {
 std::string Fixes(const Report& report) {
   if (report.fixes().empty()) return "";
   const auto row = [](const partition::Fix& fix, int) {
-    return Cells{Prose(fix.change()), WithCommas(fix.partitions_after()),
-                 WithCommas(fix.fallbacks_after()), Code(fix.cause())};
+    return Cells{Advice(fix.change()), WithCommas(fix.partitions_after()),
+                 WithCommas(fix.fallbacks_after()),
+                 WholeCode(CauseWord(fix.cause()))};
   };
   constexpr std::string_view kHead =
       "| Change | Partitions after | Nodes on the host after | "
@@ -187,7 +211,7 @@ std::string Notes(const Report& report) {
   }
   if (!report.warnings().empty()) {
     text += List(report.warnings(), [](const std::string& warning) {
-      return "**Warning:** " + Prose(warning);
+      return "**Warning:** " + Advice(warning);
     });
   }
   return text;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <string>
+#include <string_view>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -33,6 +34,10 @@ std::string Subject(const partition::Report& report) {
     separator = ", ";
   }
   return Printable(text);
+}
+
+std::string CauseWord(std::string_view cause) {
+  return ShellFlag("", cause).substr(std::string_view("--=").size());
 }
 
 std::string PercentText(double percent) {

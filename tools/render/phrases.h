@@ -4,6 +4,7 @@
 #define KERF_TOOLS_RENDER_PHRASES_H_
 
 #include <string>
+#include <string_view>
 
 #include "partition/report.pb.h"
 
@@ -26,6 +27,9 @@ std::string TimeText(double us);
 
 // "Offloading pays, by estimate: 3.0 ms as planned, against ...".
 std::string LatencyVerdict(const partition::Latency& latency);
+
+// A cause, whole, as a shell must be given it after --assume_fixed=.
+std::string CauseWord(std::string_view cause);
 
 }  // namespace kerf::render
 

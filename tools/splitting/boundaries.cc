@@ -11,6 +11,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "base/text.h"
+#include "graph/data_files.h"
 #include "graph/graph.h"
 #include "graph/onnx/model.h"
 #include "graph/onnx/write/extract.h"
@@ -62,9 +64,11 @@ bool ShapesDiffer(const graph::Type& a, const graph::Type& b) {
 // The flag for `v`, with what is known filled in.
 std::string ShapeFlag(const Graph& graph, ValueId v, std::string_view dims) {
   const DType dtype = graph.type(v).dtype;
-  return absl::StrCat("--shape='", graph.value_name(v), "=",
-                      dtype == DType::kUnknown ? "DTYPE" : DTypeName(dtype),
-                      dims, "'");
+  return ShellFlag(
+      "shape",
+      absl::StrCat(graph.value_name(v), "=",
+                   dtype == DType::kUnknown ? "DTYPE" : DTypeName(dtype),
+                   dims));
 }
 
 // An input with no rank that leads to `v` through values with none, or
@@ -88,6 +92,9 @@ ValueId ShapelessSource(const Graph& graph, ValueId v) {
 }
 
 absl::Status Unsettled(const Graph& graph, std::span<const ValueId> values) {
+  if (const std::string_view unread = UnreadConstants(graph); !unread.empty()) {
+    return absl::FailedPreconditionError(unread);
+  }
   constexpr size_t kShown = 4;
   const ValueId first = values.front();
   const bool typed = graph.type(first).dtype != DType::kUnknown;

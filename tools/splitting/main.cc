@@ -94,7 +94,7 @@ absl::Status CheckAssumptions(const partition::Report& plan) {
     return absl::InvalidArgumentError(
         absl::StrCat("--assume_fixed=", cause,
                      " does not say what size the stages are for; give it with "
-                     "--dim=NAME=N or --shape=INPUT=[DIMS]"));
+                     "--dim=NAME=N or --shape='INPUT=[DIMS]'"));
   }
   return absl::OkStatus();
 }
@@ -164,6 +164,8 @@ absl::StatusOr<cli::Outcome> Split(Request& request, cli::Tool& tool) {
   }
   KERF_ASSIGN_OR_RETURN(const graph::OnnxModel model,
                         ReadModel(request.planning.model_path, overrides));
+  KERF_RETURN_IF_ERROR(tool.Protect(model.file().files()));
+  request.write.keep.assign(tool.sources().begin(), tool.sources().end());
   const graph::Graph& graph = model.graph();
   if (!plan && request.at.empty() && !request.extracts()) {
     KERF_ASSIGN_OR_RETURN(

@@ -62,8 +62,38 @@ Placement OnTheHost(const Graph& graph) {
           .outputs = {graph.outputs().begin(), graph.outputs().end()}};
 }
 
+// "the else_branch of 'n' (If)" for the body that defines `name`; else "".
+std::string BodyThatHolds(const Graph& graph, std::string_view name,
+                          absl::flat_hash_set<const Graph*>& seen) {
+  for (NodeId n = 0; n < graph.num_nodes(); ++n) {
+    for (const graph::Body& body : graph.bodies(n)) {
+      const Graph& inner = *body.graph;
+      if (!seen.insert(&inner).second) continue;
+      const std::string here = absl::StrCat(
+          body.is_function ? "the function " : "the ", body.name, " of node '",
+          graph.node_name(n), "' (", graph.op(n).name, ")");
+      for (ValueId v = 0; v < inner.num_values(); ++v) {
+        if (inner.value_name(v) == name &&
+            inner.kind(v) != graph::ValueKind::kCaptured) {
+          return here;
+        }
+      }
+      const std::string deeper = BodyThatHolds(inner, name, seen);
+      if (!deeper.empty()) return absl::StrCat(deeper, ", in ", here);
+    }
+  }
+  return "";
+}
+
 absl::Status NoSuchValue(const Graph& graph, std::string_view flag,
                          std::string_view name, const Index& values) {
+  absl::flat_hash_set<const Graph*> seen;
+  if (const std::string body = BodyThatHolds(graph, name, seen);
+      !body.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        flag, ": '", name, "' is inside ", body,
+        ", which moves whole; name a value that goes into or comes out of it"));
+  }
   std::string hint = Suggest(name, values);
   const Index nodes = IndexNodes(graph);
   if (const auto node = nodes.find(name); node != nodes.end()) {

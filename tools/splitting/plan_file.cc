@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/proto_io.h"
 #include "base/status_macros.h"
+#include "base/text_file.h"
 #include "graph/overrides.h"
 #include "partition/report.pb.h"
 #include "re2/re2.h"

@@ -17,6 +17,8 @@
 #include "graph/graph.h"
 #include "graph/onnx/write/part.h"
 #include "graph/topology.h"
+#include "graph/type.h"
+#include "graph/walk.h"
 #include "partition/plan.h"
 #include "tools/splitting/placement.h"
 #include "tools/splitting/schedule.h"
@@ -31,11 +33,15 @@ using graph::NodeId;
 using graph::ValueId;
 
 constexpr int32_t kNoStage = -1;
+// Constant nodes are copied up to this many times the size of the model.
+constexpr int64_t kCopiesPerNode = 4;
+// Past that, one is still copied if it takes at most this many nodes.
+constexpr int32_t kLongestCopy = 16;
 
 class Stager {
  public:
   Stager(const Graph& graph, const Placement& placement,
-         const absl::flat_hash_set<NodeId>& unproved)
+         const absl::flat_hash_set<NodeId>& unproved, bool pass_constants)
       : graph_(graph),
         placement_(placement),
         unproved_(unproved),
@@ -43,10 +49,16 @@ class Stager {
         exported_(graph.num_values()),
         taken_(graph.num_values()),
         value_seen_(graph.num_values(), kNoStage),
-        node_stage_(graph.num_nodes(), kNoStage) {
+        node_stage_(graph.num_nodes(), kNoStage),
+        first_copy_(graph.num_nodes(), kNoStage),
+        copy_cost_(graph.num_nodes()),
+        copies_left_(pass_constants ? INT64_MAX
+                                    : kCopiesPerNode * graph.num_nodes()) {
+    if (pass_constants) CountCopyCosts();
     for (const ValueId v : placement.inputs) given_[v] = true;
   }
 
+  // Gives no stages if the copies of constants get out of hand.
   absl::StatusOr<std::vector<Stage>> Run() && {
     KERF_RETURN_IF_ERROR(PlaceLiveNodes());
     if (stages_.empty()) AddHostStage();
@@ -54,12 +66,14 @@ class Stager {
     const int32_t home = HomeForUnmadeOutputs();
     for (int32_t s = 0; s < std::ssize(stages_); ++s) {
       Fill(s, s == home ? unmade : std::span<const ValueId>());
+      if (copies_left_ < 0) return std::vector<Stage>();
     }
     GuardLiterals();
+    const graph::ValueOrder order(graph_);
     for (Stage& stage : stages_) {
       std::ranges::sort(stage.part.nodes);
-      std::ranges::sort(stage.part.inputs);
-      std::ranges::sort(stage.part.outputs);
+      order.Sort(stage.part.inputs);
+      order.Sort(stage.part.outputs);
       std::ranges::sort(stage.part.weights);
     }
     graph::Part& only = stages_.front().part;
@@ -71,6 +85,27 @@ class Stager {
  private:
   bool IsLiteral(NodeId n) const {
     return IsFoldedShape(graph_, n) && !unproved_.contains(n);
+  }
+
+  void CountCopyCosts() {
+    for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
+      int32_t& cost = copy_cost_[n] = 1;
+      if (!graph_.is_constant_node(n) || IsFoldedShape(graph_, n)) continue;
+      for (const ValueId v : graph_.reads(n)) {
+        if (v == kNoValue || graph_.producer(v) == kNoNode) continue;
+        cost =
+            std::min(kLongestCopy + 1, cost + copy_cost_[graph_.producer(v)]);
+      }
+    }
+  }
+
+  // Whether stage `s` should leave the constant `v` to an earlier one.
+  bool IsPassed(int32_t s, ValueId v) const {
+    const NodeId n = graph_.producer(v);
+    return !given_[v] && n != kNoNode && copy_cost_[n] > kLongestCopy &&
+           first_copy_[n] != kNoStage && first_copy_[n] < s &&
+           graph_.type(v).dtype != graph::DType::kUnknown &&
+           graph_.type(v).shape.has_value();
   }
 
   // The stage that computes `v` at run time, if any does.
@@ -125,7 +160,10 @@ class Stager {
   }
 
   void Export(ValueId v) {
-    if (!exported_[v]) stages_[Maker(v)].part.outputs.push_back(v);
+    if (exported_[v]) return;
+    const int32_t s =
+        graph_.is_constant(v) ? first_copy_[graph_.producer(v)] : Maker(v);
+    stages_[s].part.outputs.push_back(v);
     exported_[v] = true;
   }
 
@@ -138,9 +176,7 @@ class Stager {
     for (const ValueId v : placement_.outputs) {
       if (Maker(v) != kNoStage) {
         Export(v);
-      } else if (!exported_[v] &&
-                 (!given_[v] || idle || placement_.exact_outputs)) {
-        exported_[v] = true;
+      } else if (!given_[v] || idle || placement_.exact_outputs) {
         unmade.push_back(v);
       }
     }
@@ -174,8 +210,13 @@ class Stager {
       }
     };
     for (const NodeId n : part.nodes) need(graph_.reads(n));
-    need(extra_outputs);
-    std::ranges::copy(extra_outputs, std::back_inserter(part.outputs));
+    for (const ValueId v : extra_outputs) {
+      if (IsPassed(s, v)) Export(v);
+      if (exported_[v]) continue;
+      exported_[v] = true;
+      part.outputs.push_back(v);
+      need({&v, 1});
+    }
 
     while (!pending.empty()) {
       const ValueId v = pending.back();
@@ -191,8 +232,13 @@ class Stager {
                  Maker(graph_.inputs(n)[0]) != kNoStage) {
         part.literals.push_back(v);
         assumed_.push_back(graph_.inputs(n)[0]);
+      } else if (node_stage_[n] != s && IsPassed(s, v)) {
+        Take(s, v);
+        stages_[s].passed_constants.push_back(v);
       } else if (node_stage_[n] != s) {
         node_stage_[n] = s;
+        if (first_copy_[n] == kNoStage) first_copy_[n] = s;
+        --copies_left_;
         part.nodes.push_back(n);
         need(graph_.reads(n));
       }
@@ -238,6 +284,9 @@ class Stager {
   std::vector<bool> given_, exported_, taken_;
   std::vector<int32_t> value_seen_;  // The last stage to need each value.
   std::vector<int32_t> node_stage_;  // For a constant, that of its last copy.
+  std::vector<int32_t> first_copy_;  // For a constant, that of its first.
+  std::vector<int32_t> copy_cost_;   // All 0 unless constants are passed.
+  int64_t copies_left_;
   std::vector<ValueId> assumed_;  // The live values behind unproved literals.
   std::vector<Stage> stages_;
 };
@@ -261,7 +310,10 @@ absl::StatusOr<std::vector<Stage>> MakeStages(
     return absl::InvalidArgumentError(
         "the model has no outputs; name some with --outputs");
   }
-  return Stager(graph, placement, unproved).Run();
+  absl::StatusOr<std::vector<Stage>> stages =
+      Stager(graph, placement, unproved, /*pass_constants=*/false).Run();
+  if (!stages.ok() || !stages->empty()) return stages;
+  return Stager(graph, placement, unproved, /*pass_constants=*/true).Run();
 }
 
 }  // namespace kerf::split

@@ -20,6 +20,7 @@ struct Stage {
   std::string backend;
   graph::Part part;
   int32_t live_nodes = 0;
+  std::vector<graph::ValueId> passed_constants;  // Among the part's inputs.
 };
 
 // Whether `node` is a Shape or Size whose result the graph holds as a literal.
@@ -28,7 +29,11 @@ bool IsFoldedShape(const graph::Graph& graph, graph::NodeId node);
 // The stages in run order; there is at least one, and each has an output.
 //
 // Each live node that an output needs is in one stage, and other live nodes are
-// in none. Constants are copied into every stage that reads them.
+// in none. Constants are copied into every stage that reads them, unless the
+// copies would outnumber the model's nodes several times over, as when each
+// step of an unrolled loop adds to the last step's constant. Then a constant
+// that takes many nodes to compute is passed on from the first stage that has
+// it.
 //
 // A folded shape becomes a literal, which is right only while the sizes hold.
 // Runtimes check the declared sizes of inputs and of nothing else. So a model

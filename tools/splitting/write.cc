@@ -1,7 +1,6 @@
 #include "tools/splitting/write.h"
 
 #include <cstddef>
-#include <filesystem>
 #include <span>
 #include <string>
 #include <utility>
@@ -9,23 +8,24 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "base/file.h"
 #include "base/proto_io.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "google/protobuf/arena.h"
 #include "google/protobuf/repeated_ptr_field.h"
 #include "graph/fingerprint.h"
 #include "graph/graph.h"
 #include "graph/onnx/model.h"
+#include "graph/onnx/weight_files.h"
 #include "graph/onnx/write/encode.h"
 #include "graph/onnx/write/extract.h"
-#include "graph/onnx/write/weight_files.h"
 #include "graph/overrides.h"
 #include "graph/type.h"
 #include "onnx/onnx_pb.h"
 #include "tools/splitting/boundaries.h"
+#include "tools/splitting/layout.h"
 #include "tools/splitting/manifest.pb.h"
-#include "tools/splitting/out_folder.h"
 #include "tools/splitting/placement.h"
 #include "tools/splitting/staging.h"
 #include "tools/splitting/write_files.h"
@@ -44,8 +44,7 @@ void AddNames(const Graph& graph, std::span<const ValueId> values,
 Source Describe(const graph::OnnxModel& model) {
   const Graph& graph = model.graph();
   Source source;
-  source.set_file(ToValidUtf8(
-      std::filesystem::path(model.file().path()).filename().string()));
+  source.set_file(FileName(model.file().path()));
   source.set_fingerprint(graph::Fingerprint(graph));
   for (const ValueId v : graph.inputs()) {
     const graph::Type& type = graph.type(v);
@@ -64,6 +63,19 @@ Source Describe(const graph::OnnxModel& model) {
   }
   AddNames(graph, graph.outputs(), source.mutable_outputs());
   return source;
+}
+
+void WarnOfPassedConstants(const Graph& graph, std::span<const Stage> stages,
+                           Manifest& manifest) {
+  for (const Stage& stage : stages) {
+    if (stage.passed_constants.empty()) continue;
+    manifest.add_warnings(absl::StrCat(
+        "constants that take many nodes to compute, such as '",
+        graph.value_name(stage.passed_constants[0]),
+        "', pass between stages instead of being copied into each; if a back "
+        "end needs them constant, fold them before splitting"));
+    return;
+  }
 }
 
 }  // namespace
@@ -86,6 +98,7 @@ absl::StatusOr<Manifest> WriteStages(const graph::OnnxModel& model,
            manifest.mutable_inputs());
   AddNames(graph, placement.outputs, manifest.mutable_outputs());
   manifest.mutable_warnings()->Add(warnings.begin(), warnings.end());
+  WarnOfPassedConstants(graph, stages, manifest);
 
   graph::WeightFiles sources(model.file());
   std::vector<OutFile> files;
@@ -117,8 +130,10 @@ absl::StatusOr<Manifest> WriteStages(const graph::OnnxModel& model,
   // Last, so that even a scratch folder has a manifest only once it is whole.
   KERF_ASSIGN_OR_RETURN(const std::string json, ToJson(manifest));
   files.emplace_back(std::string(kManifestFile)).contents.Append(json);
+  std::vector<std::string> kept = model.file().files();
+  kept.insert(kept.end(), options.keep.begin(), options.keep.end());
   KERF_RETURN_IF_ERROR(
-      WriteFiles(files, sources, options.folder, options.force));
+      WriteFiles(files, sources, options.folder, options.force, kept));
   return manifest;
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "graph/onnx/model.h"
@@ -21,6 +22,8 @@ struct WriteOptions {
   std::string folder;
   bool force = false;
   std::optional<int64_t> inline_limit;
+  // Files never to replace, besides those of the model.
+  std::vector<std::string> keep;
 };
 
 // `model` was read under `overrides`, and `stages` were made from `placement`.

@@ -14,9 +14,10 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/output.h"
 #include "base/status_macros.h"
-#include "graph/onnx/write/weight_files.h"
-#include "tools/splitting/out_folder.h"
+#include "graph/onnx/weight_files.h"
+#include "tools/splitting/layout.h"
 #include "tools/splitting/progress.h"
 
 namespace kerf::split {
@@ -35,12 +36,16 @@ int64_t CountWriters(int64_t total_bytes) {
 
 absl::Status WriteFiles(std::span<const OutFile> files,
                         const graph::WeightFiles& sources,
-                        const std::string& folder, bool replace) {
+                        const std::string& folder, bool replace, Sources keep) {
   int64_t total = 0;
-  for (const OutFile& file : files) total += file.contents.size();
+  std::vector<std::string> names;
+  for (const OutFile& file : files) {
+    total += file.contents.size();
+    names.push_back(file.name);
+  }
   Progress progress(total, STDERR_FILENO);
-  OutFolder out(folder);
-  KERF_RETURN_IF_ERROR(out.Open(replace, sources.paths()));
+  OutputFolder out(folder, StagesLayout());
+  KERF_RETURN_IF_ERROR(out.Open(names, replace, keep));
 
   std::mutex mutex;     // Guards `progress` and `status`.
   absl::Status status;  // The first error, which stops every writer.

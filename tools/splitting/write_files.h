@@ -7,8 +7,9 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "base/output.h"
+#include "graph/onnx/weight_files.h"
 #include "graph/onnx/write/splice.h"
-#include "graph/onnx/write/weight_files.h"
 
 namespace kerf::split {
 
@@ -18,11 +19,11 @@ struct OutFile {
 };
 
 // There must be at least one file. The last is begun only once all others are
-// whole. `replace` is as for OutFolder. Shows progress on a terminal; an error
-// or Ctrl-C leaves `folder` as it was.
+// whole. `replace` and `keep` are as for OutputFolder. Shows progress on a
+// terminal; an error or Ctrl-C leaves `folder` as it was.
 absl::Status WriteFiles(std::span<const OutFile> files,
                         const graph::WeightFiles& sources,
-                        const std::string& folder, bool replace);
+                        const std::string& folder, bool replace, Sources keep);
 
 }  // namespace kerf::split
 

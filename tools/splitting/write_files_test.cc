@@ -11,7 +11,7 @@
 #include "base/testing.h"
 #include "gmock/gmock.h"
 #include "graph/onnx/model_file.h"
-#include "graph/onnx/write/weight_files.h"
+#include "graph/onnx/weight_files.h"
 #include "gtest/gtest.h"
 #include "onnx/onnx_pb.h"
 
@@ -47,8 +47,9 @@ class WriteFilesTest : public testing::Test {
 
 TEST_F(WriteFilesTest, EachFileGetsItsOwnBytes) {
   const std::string folder = testing::TempDir() + "whole";
-  ASSERT_THAT(WriteFiles(files_, graph::WeightFiles(*model_), folder, false),
-              IsOk());
+  ASSERT_THAT(
+      WriteFiles(files_, graph::WeightFiles(*model_), folder, false, {}),
+      IsOk());
   for (int i = 0; i < kFiles; ++i) {
     KERF_ASSERT_OK_AND_ASSIGN(
         const std::string bytes,
@@ -63,9 +64,9 @@ TEST_F(WriteFilesTest, OneFailureLeavesNothing) {
   std::filesystem::create_directory(parent);
   files_[kFiles / 2].contents.Append(
       graph::Extent{.range = {std::ssize(source_), 1}});
-  EXPECT_THAT(
-      WriteFiles(files_, graph::WeightFiles(*model_), parent / "out", false),
-      FailsWith("shrank"));
+  EXPECT_THAT(WriteFiles(files_, graph::WeightFiles(*model_), parent / "out",
+                         false, {}),
+              FailsWith("shrank"));
   EXPECT_TRUE(std::filesystem::is_empty(parent));
 }
 

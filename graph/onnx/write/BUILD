@@ -4,31 +4,13 @@ load("//base:defs.bzl", "kerf_cc_test")
 package(default_visibility = ["//tools/splitting:__pkg__"])
 
 cc_library(
-    name = "weight_files",
-    srcs = ["weight_files.cc"],
-    hdrs = ["weight_files.h"],
-    deps = [
-        "//base:file",
-        "//base:status_macros",
-        "//base:text",
-        "//graph:type",
-        "//graph/onnx:model_file",
-        "@com_google_absl//absl/container:flat_hash_map",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-        "@onnx",
-    ],
-)
-
-cc_library(
     name = "splice",
     srcs = ["splice.cc"],
     hdrs = ["splice.h"],
     deps = [
-        ":weight_files",
         "//base:file",
         "//base:status_macros",
+        "//graph/onnx:weight_files",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/strings",
@@ -41,10 +23,10 @@ cc_library(
     hdrs = ["encode.h"],
     deps = [
         ":splice",
-        ":weight_files",
         "//base:status_macros",
         "//base:text",
         "//graph/onnx:model_file",
+        "//graph/onnx:weight_files",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -57,10 +39,10 @@ kerf_cc_test(
     name = "encode_test",
     deps = [
         ":encode",
-        ":weight_files",
         "//base:file",
         "//base:status_macros",
         "//graph/onnx:model_file",
+        "//graph/onnx:weight_files",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@onnx",

@@ -16,8 +16,8 @@
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/message.h"
 #include "graph/onnx/model_file.h"
+#include "graph/onnx/weight_files.h"
 #include "graph/onnx/write/splice.h"
-#include "graph/onnx/write/weight_files.h"
 #include "onnx/onnx_pb.h"
 
 namespace kerf::graph {

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "graph/onnx/weight_files.h"
 #include "graph/onnx/write/splice.h"
-#include "graph/onnx/write/weight_files.h"
 #include "onnx/onnx_pb.h"
 
 namespace kerf::graph {

@@ -12,7 +12,7 @@
 #include "base/testing.h"
 #include "gmock/gmock.h"
 #include "graph/onnx/model_file.h"
-#include "graph/onnx/write/weight_files.h"
+#include "graph/onnx/weight_files.h"
 #include "gtest/gtest.h"
 #include "onnx/onnx_pb.h"
 

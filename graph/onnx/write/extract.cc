@@ -35,7 +35,7 @@ constexpr int64_t kIrWithPlainInitializers = 4;
 
 // As the Graph spells it, so that a manifest and its stages agree.
 void Respell(std::string& name) {
-  if (!IsValidUtf8(name)) name = Printable(name);
+  if (!IsValidUtf8(name)) name = AsName(name);
 }
 
 const Graph* FindBody(const Graph* graph, NodeId node, bool is_function,
@@ -57,6 +57,44 @@ void CopyDenotations(const onnx::TypeProto& from, onnx::TypeProto& to) {
     if (!dims[i].has_denotation()) continue;
     to.mutable_tensor_type()->mutable_shape()->mutable_dim(i)->set_denotation(
         dims[i].denotation());
+  }
+}
+
+// Takes from `declared` the sizes, or the rank, that `inferred` does not bear
+// out. A runtime refuses a model in which the two clash.
+void KeepWhatHolds(const Type& inferred, onnx::TypeProto& declared) {
+  onnx::TypeProto* type = &declared;
+  if (type->has_optional_type()) {
+    type = type->mutable_optional_type()->mutable_elem_type();
+  }
+  if (type->has_sequence_type()) {
+    type = type->mutable_sequence_type()->mutable_elem_type();
+  }
+  if (!type->tensor_type().has_shape() || !inferred.shape) return;
+  auto& dims = *type->mutable_tensor_type()->mutable_shape()->mutable_dim();
+  if (dims.size() != std::ssize(*inferred.shape)) {
+    type->mutable_tensor_type()->clear_shape();
+    return;
+  }
+  for (int i = 0; i < dims.size(); ++i) {
+    if (dims[i].has_dim_value() &&
+        dims[i].dim_value() != (*inferred.shape)[i].size) {
+      dims[i].clear_dim_value();
+    }
+  }
+}
+
+// Sizes in a nested graph are often those of the example that was traced.
+void DropStaleSizes(const Graph& body, onnx::GraphProto& proto) {
+  absl::flat_hash_map<std::string_view, ValueId> ids;
+  for (ValueId v = 0; v < body.num_values(); ++v) ids[body.value_name(v)] = v;
+  for (auto* infos : {proto.mutable_input(), proto.mutable_output(),
+                      proto.mutable_value_info()}) {
+    for (onnx::ValueInfoProto& info : *infos) {
+      const auto id = ids.find(info.name());
+      if (id == ids.end() || !info.has_type()) continue;
+      KeepWhatHolds(body.type(id->second), *info.mutable_type());
+    }
   }
 }
 
@@ -242,6 +280,7 @@ class Extractor::Job {
 
   void Tidy(onnx::GraphProto& proto, const Graph* body) {
     if (proto.name().empty()) proto.set_name("graph");
+    if (body != nullptr) DropStaleSizes(*body, proto);
     Tidy(*proto.mutable_node(), body);
   }
 

@@ -16,7 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
 #include "base/status_macros.h"
-#include "graph/onnx/write/weight_files.h"
+#include "graph/onnx/weight_files.h"
 
 namespace kerf::graph {
 namespace {

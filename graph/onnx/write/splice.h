@@ -12,7 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "graph/onnx/write/weight_files.h"
+#include "graph/onnx/weight_files.h"
 
 namespace kerf::graph {
 

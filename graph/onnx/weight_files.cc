@@ -1,4 +1,4 @@
-#include "graph/onnx/write/weight_files.h"
+#include "graph/onnx/weight_files.h"
 
 #include <unistd.h>
 
@@ -37,12 +37,13 @@ std::optional<int64_t> BytesByShape(const onnx::TensorProto& tensor) {
   return type.bytes();
 }
 
-}  // namespace
-
+// Whether `path` is `folder` or lies below it. Both must be canonical.
 bool IsWithin(const fs::path& path, const fs::path& folder) {
   return !folder.empty() &&
          std::ranges::mismatch(folder, path).in1 == folder.end();
 }
+
+}  // namespace
 
 WeightFiles::WeightFiles(const ModelFile& model)
     : model_(model), folder_(fs::path(model.path()).parent_path()) {
@@ -78,9 +79,8 @@ absl::StatusOr<int32_t> WeightFiles::Resolve(const std::string& location) {
   std::error_code error;
   const fs::path real = fs::canonical(named, error);
   if (error == std::errc::no_such_file_or_directory) {
-    return absl::NotFoundError(absl::StrCat(
-        "the weight file ", named,
-        " is missing; stages hold their weights, so put it there"));
+    return absl::NotFoundError(
+        absl::StrCat("the weight file ", named, " is missing; put it there"));
   }
   if (error) return FileError(error.value(), "open", named);
   if (std::ranges::none_of(allowed_, [&](const fs::path& folder) {

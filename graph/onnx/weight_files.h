@@ -1,8 +1,8 @@
 // The files that a model's weights lie in: the model itself, and the external
 // data that it names.
 
-#ifndef KERF_GRAPH_ONNX_WRITE_WEIGHT_FILES_H_
-#define KERF_GRAPH_ONNX_WRITE_WEIGHT_FILES_H_
+#ifndef KERF_GRAPH_ONNX_WEIGHT_FILES_H_
+#define KERF_GRAPH_ONNX_WEIGHT_FILES_H_
 
 #include <cstdint>
 #include <filesystem>
@@ -58,10 +58,6 @@ class WeightFiles {
   std::vector<int64_t> sizes_;
 };
 
-// Whether `path` is `folder` or lies below it. Both must be canonical.
-bool IsWithin(const std::filesystem::path& path,
-              const std::filesystem::path& folder);
-
 }  // namespace kerf::graph
 
-#endif  // KERF_GRAPH_ONNX_WRITE_WEIGHT_FILES_H_
+#endif  // KERF_GRAPH_ONNX_WEIGHT_FILES_H_
