@@ -30,6 +30,7 @@
 #include "base/host/fake_host.h"
 #include "base/proto_io.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "cudagraphs/planning/histogram.h"
 #include "cudagraphs/planning/planner.h"
 #include "cudagraphs/planning/sizes.h"
@@ -191,14 +192,14 @@ void NodeTimes(std::string_view bytes) {
 }
 
 void Histogram(std::string_view bytes) {
-  const auto bins =
-      cudagraphs::ParseHistogram(NormalizeText(std::string(bytes)));
-  if (!bins.ok()) return;
-  const int64_t largest = bins->back().size;
-  const std::vector<int64_t> sizes = BestSizes(*bins, largest, /*budget=*/3);
-  Require(sizes.size() <= 3 && sizes.back() == largest &&
-              Padding(*bins, sizes) >= 0,
-          "sizes keep to the budget and hold the largest batch");
+  const auto histogram = cudagraphs::ReadHistogram(AsFile(bytes));
+  if (!histogram.ok()) return;
+  const std::vector<cudagraphs::Bin>& bins = histogram->bins;
+  const int64_t largest = bins.back().size;
+  const std::vector<int64_t> sizes = BestSizes(bins, largest, /*budget=*/3);
+  Require(
+      sizes.size() <= 3 && sizes.back() == largest && Padding(bins, sizes) >= 0,
+      "sizes keep to the budget and hold the largest batch");
 }
 
 void Devices(std::string_view bytes) {
@@ -245,7 +246,7 @@ void Probes(std::string_view bytes) {
 
 void PastedReport(std::string_view bytes) {
   const auto report =
-      envinfo::ParseReport(NormalizeText(std::string(bytes)), "pasted");
+      envinfo::ParseReport(DecodeText(std::string(bytes)), "pasted");
   if (report.ok()) RequireOk(ToJson(envinfo::Compare(*report, {})).status());
 }
 

@@ -18,8 +18,14 @@ kerf_cc_test(
 
 cc_library(
     name = "histogram",
-    srcs = ["histogram.cc"],
-    hdrs = ["histogram.h"],
+    srcs = [
+        "histogram.cc",
+        "histogram_header.cc",
+    ],
+    hdrs = [
+        "histogram.h",
+        "histogram_header.h",
+    ],
     visibility = [
         "//fuzz:__pkg__",
         "//tools/capturing:__pkg__",
@@ -28,6 +34,7 @@ cc_library(
         ":sizes",
         "//base:status_macros",
         "//base:text",
+        "//base:text_file",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -41,6 +48,8 @@ kerf_cc_test(
     deps = [
         ":histogram",
         ":sizes",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
     ],
 )
 

@@ -4,77 +4,70 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
+#include <functional>
 #include <map>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "base/text_file.h"
+#include "cudagraphs/planning/histogram_header.h"
 #include "cudagraphs/planning/sizes.h"
 #include "re2/re2.h"
 
 namespace kerf::cudagraphs {
 namespace {
 
-constexpr std::string_view kSeparators =
-    "\t;,| ";  // The least ambiguous first.
-constexpr size_t kLinesToSniff = 200;
-
-// Blank lines, code fences and the rule under a Markdown header.
-constexpr LazyRE2 kDecoration = {R"([-\s,;|:=+"]*|```.*)"};
-constexpr LazyRE2 kSpreadsheetError = {"#[A-Z/0_]+[!?]|#N/?[AV]|###+"};
-constexpr LazyRE2 kTotal = {R"((?i)(grand )?(totals?|sum|all):?)"};
-constexpr LazyRE2 kGrouped = {R"([1-9]\d{0,2}([,' _]\d{3})+(\.0+)?)"};
-constexpr LazyRE2 kGroupedByPoints = {
-    R"([1-9]\d{0,2}((\.\d{3}){2,}(,0+)?|\.\d{3},0+))"};
+// Blank lines, rules, code fences, prompts and the footers of SQL and pandas.
+constexpr LazyRE2 kDecoration = {
+    R"([-\s,;|:=+"─-╿]*|(```|>>>|\w+=[#>]|Time: |Length: |dtype: ).*|)"
+    R"([\s|(\[]*\d+ rows?(\W*| in set.*|[ x×]+\d+ columns\W*))"};
+constexpr LazyRE2 kSeries = {"Name: (.*?),.* dtype: .*"};
+constexpr LazyRE2 kElision = {R"([\s,;|]*((\.\.+|…|·|⋮)[\s,;|]*)+)"};
+constexpr LazyRE2 kComment = {R"([\s",;|]*#.*)"};
+constexpr LazyRE2 kCellError = {
+    R"(\W*(#[A-Z/0_]+[!?]|#N/?[AV]|###)[",;|\t].*)"};
+constexpr LazyRE2 kTotal = {"(?i)(grand )?(totals?|sum|all):?"};
+constexpr LazyRE2 kNumeric = {
+    R"([-+]?\.?\d+([.,'_]\d+| \d{3})*\.?([eE][-+]?\d+)?)"};
 constexpr LazyRE2 kAmbiguous = {R"([1-9]\d{0,2}\.\d{3})"};
-constexpr LazyRE2 kWholeWithPoint = {R"((\d+)[.,]0*)"};
-// Each pair is the sure names for a column, and then the likely ones.
-constexpr LazyRE2 kCountNames[] = {
-    {R"((?i)count|freq|occurr|\bcnt\b|^n$)"},
-    {"(?i)batches|times|hits|calls|requests|samples|steps|weight|total|num"}};
-constexpr LazyRE2 kSizeNames[] = {{R"((?i)size|^bsz?$|^batch$)"},
-                                  {"(?i)batch|tokens|rows|seq"}};
+constexpr LazyRE2 kGrouped = {R"(([1-9]\d{0,2}(?:[,' _]\d{3})+)(?:\.0+)?)"};
+constexpr LazyRE2 kByPoints = {R"(([1-9]\d{0,2}(?:\.\d{3})+)(?:,0+)?)"};
 
-struct Row {
-  size_t line = 0;
-  std::vector<std::string> cells;
+struct Line {
+  int64_t number = 0;
+  std::string text;
 
-  std::string_view operator[](size_t column) const {
-    return column < cells.size() ? cells[column] : std::string_view();
+  bool IsComment() const {
+    return RE2::FullMatch(text, *kComment) &&
+           !RE2::FullMatch(text, *kCellError);
   }
-  std::string_view first() const {
-    for (const std::string& cell : cells) {
-      if (!cell.empty()) return cell;
-    }
-    return "";
-  }
-  bool is_comment() const {
-    return first().starts_with('#') &&
-           (!RE2::FullMatch(first(), *kSpreadsheetError) || cells.size() == 1);
+  absl::Status Error(const auto&... parts) const {
+    return absl::InvalidArgumentError(
+        absl::StrCat("line ", number, ": ", parts...));
   }
 };
 
-template <typename... Parts>
-absl::Status ErrorAt(const Row& row, const Parts&... parts) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("line ", row.line, ": ", parts...));
+// Meant as a number, though maybe not a valid one.
+bool IsNumeric(std::string_view cell) {
+  return !cell.empty() && (absl::c_all_of(cell, absl::ascii_isdigit) ||
+                           RE2::FullMatch(cell, *kNumeric));
 }
 
 std::vector<std::string> Split(std::string_view line, char separator) {
+  if (absl::ascii_isdigit(line[0])) line = line.substr(0, line.find(" #"));
+  if (line[0] == '|') line.remove_prefix(1);
   std::vector<std::string> cells(1);
   bool quoted = false;
   for (const char c : line) {
@@ -87,259 +80,189 @@ std::vector<std::string> Split(std::string_view line, char separator) {
     }
   }
   for (std::string& cell : cells) {
-    if (!absl::c_all_of(cell, absl::ascii_isdigit)) {
-      // No-break and thin spaces, and a curled apostrophe, between thousands.
-      absl::StrReplaceAll(
-          {{"\u00a0", " "}, {"\u202f", " "}, {"\u2009", " "}, {"\u2019", "'"}},
-          &cell);
-      absl::StripAsciiWhitespace(&cell);
-    }
+    if (absl::c_all_of(cell, absl::ascii_isdigit)) continue;
+    // No-break and thin spaces, and a curled apostrophe, between thousands.
+    absl::StrReplaceAll(
+        {{"\u00a0", " "}, {"\u202f", " "}, {"\u2009", " "}, {"\u2019", "'"}},
+        &cell);
+    absl::StripAsciiWhitespace(&cell);
   }
+  if (separator == ' ' && cells.size() > 1 && cells.back().empty())
+    cells.pop_back();
   return cells;
 }
 
-// The error says what is wrong, to follow "the count 'x' ".
-absl::StatusOr<int64_t> WholeNumber(std::string_view cell) {
-  int64_t number = 0;
-  if (absl::SimpleAtoi(cell, &number)) return number;
-  std::string plain(cell);
-  if (RE2::FullMatch(cell, *kAmbiguous)) {
-    return absl::InvalidArgumentError(
-        "may have a decimal point or a thousands point; write it in plain "
-        "digits");
-  }
-  if (RE2::FullMatch(cell, *kGrouped)) {
-    std::erase_if(plain,
-                  [](char c) { return c != '.' && !absl::ascii_isdigit(c); });
-  } else if (RE2::FullMatch(cell, *kGroupedByPoints)) {
-    std::erase(plain, '.');
-  }
-  if (RE2::FullMatch(plain, *kWholeWithPoint, &number)) return number;
-  std::ranges::replace(plain, ',', '.');
-  double real = 0;
-  if (!absl::SimpleAtod(plain, &real) || !std::isfinite(real)) {
-    return absl::InvalidArgumentError("is not a number");
-  }
-  if (real != std::floor(real)) {
-    return absl::InvalidArgumentError("is not a whole number");
-  }
-  if (std::abs(real) > 0x1p53)
-    return absl::InvalidArgumentError("is too large");
-  return static_cast<int64_t>(real);
-}
-
-// Meant as a number, though maybe not a valid one.
-bool LooksNumeric(std::string_view cell) {
-  static constexpr LazyRE2 kNumeric = {
-      R"([-+]?\.?\d+([.,'_]\d+| \d{3})*\.?([eE][-+]?\d+)?)"};
-  return !cell.empty() && (absl::c_all_of(cell, absl::ascii_isdigit) ||
-                           RE2::FullMatch(cell, *kNumeric));
-}
-
-ptrdiff_t Numbers(const std::vector<std::string>& cells) {
-  return std::ranges::count_if(cells, LooksNumeric);
-}
-
-// The separator that gives the most lines with two numbers.
-char Sniff(std::span<const std::string_view> lines) {
-  lines = lines.first(std::min(lines.size(), kLinesToSniff));
-  char best = ',';
-  ptrdiff_t most = 0;
-  for (const char separator : kSeparators) {
-    const ptrdiff_t hits =
-        std::ranges::count_if(lines, [&](std::string_view line) {
-          return Numbers(Split(line, separator)) >= 2;
-        });
-    if (hits > most) {
-      most = hits;
-      best = separator;
-    }
-  }
-  return best;
-}
-
-// 2 if `name` surely means such a column, 1 if it may, else 0.
-int Likeness(std::string_view name, const LazyRE2 (&names)[2]) {
-  if (RE2::PartialMatch(name, *names[0])) return 2;
-  return RE2::PartialMatch(name, *names[1]) ? 1 : 0;
-}
-
-bool IsColumnName(std::string_view cell) {
-  return Likeness(cell, kCountNames) + Likeness(cell, kSizeNames) > 0;
-}
-
-// Under a header, any row with a number is data, however damaged. With no
-// header, data starts at the first row that starts with a number.
-std::span<const Row>::iterator FirstDataRow(std::span<const Row> rows) {
-  const auto has = [](ptrdiff_t numbers) {
-    return [numbers](const Row& row) {
-      return !row.is_comment() && Numbers(row.cells) >= numbers;
-    };
+absl::StatusOr<int64_t> Number(const Line& line, const std::string& cell,
+                               std::string_view what, int64_t min,
+                               int64_t max) {
+  if (cell.empty()) return line.Error("the ", what, " is missing");
+  const auto bad = [&](const auto&... why) {
+    return line.Error("the ", what, " '", Printable(cell, 40), "' ", why...);
   };
-  const auto full = std::ranges::find_if(rows, has(2));
-  for (auto row = full; row != rows.begin();) {
-    --row;
-    const ptrdiff_t filled =
-        std::ssize(row->cells) - std::ranges::count(row->cells, "");
-    if (filled >= 2 && Numbers(row->cells) == 0 &&
-        std::ranges::any_of(row->cells, IsColumnName)) {
-      return std::find_if(row, rows.end(), has(1));
+  int64_t number = 0;
+  if (!absl::SimpleAtoi(cell, &number)) {
+    if (RE2::FullMatch(cell, *kAmbiguous)) {
+      return bad(
+          "may have a decimal point or a thousands point; write it in plain "
+          "digits");
     }
-  }
-  return std::ranges::find_if(rows, [&](const Row& row) {
-    return LooksNumeric(row.first()) || has(2)(row);
-  });
-}
-
-struct Columns {
-  size_t size = 0;
-  size_t count = 0;
-};
-
-// Those that `header` names among `used`. Of two columns, one name will do.
-std::optional<Columns> Named(const Row& header, std::span<const size_t> used) {
-  // Positive for a count and negative for a size: "batch_count" is a count.
-  std::vector<int> lean;
-  for (const size_t column : used) {
-    const int count = Likeness(header[column], kCountNames);
-    const int size = Likeness(header[column], kSizeNames);
-    const bool many = absl::StrContainsIgnoreCase(header[column], "batches");
-    lean.push_back(count == 2 || (many && size < 2) || count > size ? count
-                                                                    : -size);
-  }
-  const auto [size, count] = std::ranges::minmax_element(lean);
-  if (std::ranges::count(lean, *size) > 1 ||
-      std::ranges::count(lean, *count) > 1 ||
-      (used.size() > 2 && (*size >= 0 || *count <= 0))) {
-    return std::nullopt;
-  }
-  return Columns{used[size - lean.begin()], used[count - lean.begin()]};
-}
-
-// `above` are the rows before the first of `data`.
-absl::StatusOr<Columns> FindColumns(std::span<const Row> above,
-                                    std::span<const Row> data) {
-  std::vector<size_t> used;
-  for (size_t column = 0; column < data[0].cells.size(); ++column) {
-    // The first row may have a gap, which is an error of its own.
-    if (!data[0][column].empty() ||
-        (data.size() > 1 && LooksNumeric(data[1][column]) && !above.empty() &&
-         IsColumnName(above.back()[column]))) {
-      used.push_back(column);
+    std::string plain = absl::StrReplaceAll(cell, {{",", "."}});
+    if (RE2::FullMatch(cell, *kGrouped, &plain) ||
+        RE2::FullMatch(cell, *kByPoints, &plain)) {
+      std::erase_if(plain, [](char c) { return !absl::ascii_isdigit(c); });
     }
+    double real = NAN;
+    if (!absl::SimpleAtod(plain, &real) || !std::isfinite(real))
+      return bad("is not a number");
+    if (real != std::floor(real)) return bad("is not a whole number");
+    if (std::abs(real) > 0x1p53) return bad("is too large");
+    number = static_cast<int64_t>(real);
   }
-  if (used.size() < 2) {
-    return ErrorAt(data[0],
-                   "expected a batch size and a count, as in 8,120, but there "
-                   "is only one column");
-  }
-  for (size_t i = above.size(); i-- > 0;) {
-    if (Numbers(above[i].cells) > 0) continue;
-    if (const auto named = Named(above[i], used)) return *named;
-  }
-  if (used.size() > 2) {
-    return ErrorAt(data[0], "there are ", used.size(),
-                   " columns; add a header that calls one batch_size and one "
-                   "count, and put quotes round numbers with thousands commas");
-  }
-  // With no header, a row just above that has a number is a damaged first row.
-  if (!above.empty() && above.back().line + 1 == data[0].line &&
-      !above.back().is_comment() && LooksNumeric(above.back()[used[1]])) {
-    return ErrorAt(above.back(), "the batch size '",
-                   Printable(above.back()[used[0]], 40), "' is not a number");
-  }
-  return Columns{used[0], used[1]};
+  if (number >= min && number <= max) return number;
+  return bad("must be from ", min, " to ", WithCommas(max));
 }
 
-absl::StatusOr<int64_t> Cell(const Row& row, size_t column,
-                             std::string_view what, int64_t min, int64_t max) {
-  const std::string_view cell = row[column];
-  if (cell.empty()) return ErrorAt(row, "the ", what, " is missing");
-  const absl::StatusOr<int64_t> number = WholeNumber(cell);
-  if (number.ok() && *number >= min && *number <= max) return *number;
-  return ErrorAt(
-      row, "the ", what, " '", Printable(cell, 40), "' ",
-      number.ok() ? absl::StrCat("must be from ", min, " to ", WithCommas(max))
-                  : number.status().message());
-}
-
-absl::StatusOr<std::vector<Bin>> ReadRows(std::span<const Row> above,
-                                          std::span<const Row> data) {
-  KERF_ASSIGN_OR_RETURN(const Columns columns, FindColumns(above, data));
-  // A row may be as wide as the header.
-  size_t width = std::max(columns.size, columns.count) + 1;
-  for (const Row& row : above) {
-    for (size_t column = width; column < row.cells.size(); ++column) {
-      if (!row[column].empty()) width = column + 1;
+class Reader {
+ public:
+  absl::Status Add(std::string_view text) {
+    Line line = {++lines_, absl::StrReplaceAll(
+                               text, {{"│", "|"}, {"┃", "|"}, {"┆", "|"}})};
+    if (text.find('\0') != std::string_view::npos) {
+      return line.Error("this is not a text file; save the histogram as CSV");
     }
+    if (RE2::FullMatch(line.text, *kDecoration)) return absl::OkStatus();
+    if (width_ > 0) return AddRow(line);
+    // Keep enough rows that a title with numbers in it cannot outvote them.
+    head_cost_ += text.size() + (line.IsComment() ? 0 : 4096);
+    head_.push_back(std::move(line));
+    return head_cost_ < (1 << 20) ? absl::OkStatus() : ReadHead();
   }
-  std::map<int64_t, int64_t> counts;
-  int64_t batches = 0;
-  for (const Row& row : data) {
-    if (!LooksNumeric(row[columns.size]) || !LooksNumeric(row.first())) {
-      const bool is_header = std::ranges::any_of(
-          above, [&](const Row& header) { return header.cells == row.cells; });
-      if (is_header || row.is_comment() ||
-          RE2::FullMatch(row.first(), *kTotal) ||
-          RE2::FullMatch(row[columns.size], *kTotal)) {
+
+  absl::StatusOr<Histogram> Finish() {
+    if (width_ == 0) KERF_RETURN_IF_ERROR(ReadHead());
+    if (counts_.empty()) return absl::InvalidArgumentError("every count is 0");
+    Histogram histogram = {.columns = columns_};
+    for (const auto [size, n] : counts_) histogram.bins.push_back({size, n});
+    return histogram;
+  }
+
+ private:
+  // Settles the separator and the columns, and adds the rows seen so far.
+  absl::Status ReadHead() {
+    const auto has = [](int numbers, char separator) {
+      return [=](const Line& line) {
+        return !line.IsComment() &&
+               absl::c_count_if(Split(line.text, separator), IsNumeric) >=
+                   numbers;
+      };
+    };
+    // The least ambiguous come first, and win a tie.
+    separator_ = std::ranges::max(std::string_view("\t;,| "), {}, [&](char c) {
+      return absl::c_count_if(head_, has(2, c));
+    });
+    const auto full = absl::c_find_if(head_, has(2, separator_));
+    if (full == head_.end()) {
+      const auto lone = absl::c_find_if(head_, has(1, ','));
+      if (lone == head_.end())
+        return absl::InvalidArgumentError(
+            "it has no rows with a batch size and a count, as in 8,120");
+      return lone->Error(
+          "expected a batch size and a count, as in 8,120, but there is only "
+          "one number");
+    }
+    const std::vector<std::string> row = Split(full->text, separator_);
+    Header header(row, full->text);
+    auto named = full;
+    for (auto line = head_.begin(); line != full; ++line) {
+      const std::vector<std::string> cells = Split(line->text, separator_);
+      // pandas calls a column with no name 0.
+      if (absl::c_any_of(cells,
+                         [](auto& c) { return IsNumeric(c) && c != "0"; }))
         continue;
+      above_.push_back(cells);
+      if (separator_ == ' ' ? header.OfferAligned(line->text)
+                            : header.Offer(cells))
+        named = line;
+    }
+    const absl::StatusOr<Columns> columns = header.Choose();
+    if (!columns.ok()) return named->Error(columns.status().message());
+    columns_ = *columns;
+    width_ = header.width();
+    // A row with one number may be damaged data, and must not pass for a title.
+    bool started = false;
+    for (auto line = head_.begin(); line != head_.end(); ++line) {
+      const std::vector<std::string> cells = Split(line->text, separator_);
+      const bool is_row =
+          named != full
+              ? line > named
+              : IsNumeric(cells[0]) || (line->number + 1 == full->number &&
+                                        cells.size() == width_);
+      started =
+          started || line == full || (is_row && has(1, separator_)(*line));
+      if (started) KERF_RETURN_IF_ERROR(AddRow(*line));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddRow(const Line& line) {
+    std::vector<std::string> cells = Split(line.text, separator_);
+    const bool repeats_header = absl::c_linear_search(above_, cells);
+    cells.resize(std::max(cells.size(), width_));
+    const std::string& size_cell = cells[columns_.size.index];
+    if (!IsNumeric(size_cell) || !IsNumeric(cells[0])) {
+      const auto first = std::find_if_not(cells.begin(), cells.end() - 1,
+                                          std::mem_fn(&std::string::empty));
+      if (repeats_header || line.IsComment() ||
+          RE2::FullMatch(*first, *kTotal) ||
+          RE2::FullMatch(size_cell, *kTotal)) {
+        return absl::OkStatus();
+      }
+      if (std::string name; RE2::FullMatch(line.text, *kSeries, &name)) {
+        if (MayNameCounts(name)) return absl::OkStatus();
+        return line.Error(
+            "'", Printable(name, 40),
+            "' may be no count of batches; if it is one, delete this line");
+      }
+      if (RE2::FullMatch(line.text, *kElision)) {
+        return line.Error(
+            "rows were left out when this table was printed; save all of it as "
+            "CSV");
       }
     }
-    for (size_t column = width; column < row.cells.size(); ++column) {
-      if (!LooksNumeric(row[column])) continue;
-      return ErrorAt(row,
-                     "there are more numbers than columns; put quotes round "
-                     "numbers with thousands commas");
+    if (std::ranges::any_of(std::span(cells).subspan(width_), IsNumeric)) {
+      return line.Error(
+          "there are more numbers than columns; name each column, and put "
+          "quotes round numbers with thousands commas");
     }
-    KERF_ASSIGN_OR_RETURN(const int64_t count,
-                          Cell(row, columns.count, "count", 0, kMaxRows));
+    KERF_ASSIGN_OR_RETURN(
+        const int64_t count,
+        Number(line, cells[columns_.count.index], "count", 0, kMaxRows));
     KERF_ASSIGN_OR_RETURN(
         const int64_t size,
-        Cell(row, columns.size, "batch size", count == 0 ? 0 : 1, kMaxBatch));
-    if (count == 0) continue;
-    counts[size] += count;
-    batches += count;
-    if (batches > kMaxRows / counts.rbegin()->first) {
-      return ErrorAt(row, "the counts are too large; scale them all down");
-    }
+        Number(line, size_cell, "batch size", count == 0 ? 0 : 1, kMaxBatch));
+    if (count == 0) return absl::OkStatus();
+    counts_[size] += count;
+    batches_ += count;
+    if (batches_ <= kMaxRows / counts_.rbegin()->first) return absl::OkStatus();
+    return line.Error("the counts are too large; scale them all down");
   }
-  if (counts.empty()) return absl::InvalidArgumentError("every count is 0");
-  std::vector<Bin> bins;
-  for (const auto [size, count] : counts) bins.push_back({size, count});
-  return bins;
-}
+
+  int64_t lines_ = 0, batches_ = 0;
+  size_t head_cost_ = 0, width_ = 0;  // The width is 0 until the head is read.
+  std::vector<Line> head_;
+  std::vector<std::vector<std::string>> above_;  // Joined files repeat these.
+  char separator_ = ',';
+  Columns columns_;
+  std::map<int64_t, int64_t> counts_;
+};
 
 }  // namespace
 
-absl::StatusOr<std::vector<Bin>> ParseHistogram(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) {
-    return absl::InvalidArgumentError(
-        "this is not a text file; save the histogram as CSV");
-  }
-  const std::vector<std::string_view> lines = absl::StrSplit(text, '\n');
-  const char separator = Sniff(lines);
-  std::vector<Row> rows;
-  for (size_t i = 0; i < lines.size(); ++i) {
-    if (RE2::FullMatch(lines[i], *kDecoration)) continue;
-    std::string_view line = lines[i];
-    // A comment after the data.
-    if (const size_t comment = line.find(" #");
-        comment != std::string_view::npos && absl::ascii_isdigit(line[0])) {
-      line = line.substr(0, comment);
-    }
-    // The mark of a header that is a comment, as NumPy writes it, is no column.
-    std::string unspaced;
-    if (line.starts_with("# "))
-      line = unspaced = absl::StrCat("#", line.substr(2));
-    rows.push_back({i + 1, Split(line, separator)});
-  }
-  const std::span<const Row> all = rows;
-  const auto start = FirstDataRow(all);
-  if (start == all.end()) {
-    return absl::InvalidArgumentError(
-        "it has no rows with a batch size and a count, as in 8,120");
-  }
-  return ReadRows({all.begin(), start}, {start, all.end()});
+absl::StatusOr<Histogram> ReadHistogram(const std::string& path) {
+  Reader reader;
+  KERF_RETURN_IF_ERROR(ForEachLine(
+      path, [&](std::string_view line) { return reader.Add(line); }));
+  return reader.Finish();
 }
 
 }  // namespace kerf::cudagraphs

@@ -1,24 +1,31 @@
-// Reads a histogram of batch sizes, as scripts and spreadsheets save it.
+// Reads a histogram of batch sizes, as people save and paste it.
 
 #ifndef KERF_CUDAGRAPHS_PLANNING_HISTOGRAM_H_
 #define KERF_CUDAGRAPHS_PLANNING_HISTOGRAM_H_
 
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "cudagraphs/planning/histogram_header.h"
 #include "cudagraphs/planning/sizes.h"
 
 namespace kerf::cudagraphs {
 
-// `text` has passed NormalizeText. Cells are split at commas, semicolons, tabs,
-// bars or spaces. A header says which columns hold the size and the count;
-// without one there must be just those two, in that order. Titles, comments,
-// empty rows and a total are skipped, and repeated sizes add up.
+struct Histogram {
+  std::vector<Bin> bins;  // Not empty, and within the limits of sizes.h.
+  Columns columns;
+};
+
+// Reads a file or pipe in one pass, keeping only its first lines and the bins.
+// Cells are split at commas, semicolons, tabs, bars or spaces. A header says
+// which columns hold the size and the count; without one there must be just
+// those two, in that order. Titles, comments, rules, totals and footers are
+// skipped, and repeated sizes add up.
 //
-// The result is not empty and is within the limits of sizes.h. Nothing that
-// could be read in two ways is guessed at; errors start "line N: " if they can.
-absl::StatusOr<std::vector<Bin>> ParseHistogram(std::string_view text);
+// What could be read in two ways is an error. Errors start "line N: " if they
+// can, and leave it to the caller to name the file.
+absl::StatusOr<Histogram> ReadHistogram(const std::string& path);
 
 }  // namespace kerf::cudagraphs
 

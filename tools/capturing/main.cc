@@ -1,7 +1,6 @@
 // kerf capture: plans CUDA-graph capture, and the batch sizes to capture at.
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +13,7 @@
 #include "base/text.h"
 #include "cudagraphs/capture_plan.pb.h"
 #include "cudagraphs/planning/histogram.h"
+#include "cudagraphs/planning/histogram_header.h"
 #include "cudagraphs/planning/planner.h"
 #include "cudagraphs/planning/sizes.h"
 #include "graph/graph.h"
@@ -33,7 +33,6 @@ using cudagraphs::CapturePlan;
 
 constexpr int64_t kDefaultMaxBatch = 512;  // vLLM's.
 constexpr int64_t kMaxLadder = 1 << 20;
-constexpr int64_t kMaxHistogramBytes = 64 << 20;
 
 struct Options {
   cudagraphs::PlanOptions plan;
@@ -55,18 +54,24 @@ absl::Status AddLadder(int64_t max_batch, CapturePlan& plan) {
   return absl::OkStatus();
 }
 
+void Describe(const cudagraphs::Column& column,
+              cudagraphs::Traffic::Column& out) {
+  out.set_number(column.index + 1);
+  out.set_name(column.name);
+}
+
 absl::Status AddBestSizes(const Options& options, CapturePlan& plan) {
-  KERF_ASSIGN_OR_RETURN(const std::string text,
-                        ReadTextFile(options.histogram, kMaxHistogramBytes));
-  const absl::StatusOr<std::vector<Bin>> bins =
-      cudagraphs::ParseHistogram(text);
-  if (!bins.ok()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(options.histogram, ": ", bins.status().message()));
-  }
-  const int64_t max_batch = options.max_batch.value_or(bins->back().size);
+  const bool piped = options.histogram == "-";
+  const std::string name = piped ? "standard input" : options.histogram;
+  const absl::StatusOr<cudagraphs::Histogram> histogram =
+      cudagraphs::ReadHistogram(piped ? "/dev/stdin" : options.histogram);
+  if (!histogram.ok()) return InFile(name, histogram.status());
+  const std::vector<Bin>& bins = histogram->bins;
+  const int64_t max_batch = options.max_batch.value_or(bins.back().size);
   cudagraphs::Traffic& traffic = *plan.mutable_traffic();
-  for (const Bin& bin : *bins) {
+  Describe(histogram->columns.size, *traffic.mutable_size_column());
+  Describe(histogram->columns.count, *traffic.mutable_count_column());
+  for (const Bin& bin : bins) {
     traffic.set_batches(traffic.batches() + bin.count);
     traffic.set_rows(traffic.rows() + bin.count * bin.size);
     if (bin.size > max_batch) {
@@ -75,15 +80,15 @@ absl::Status AddBestSizes(const Options& options, CapturePlan& plan) {
   }
   if (traffic.batches() > cudagraphs::kMaxRows / max_batch) {
     return absl::InvalidArgumentError(
-        absl::StrCat(options.histogram,
+        absl::StrCat(name,
                      ": the counts are too large for this --max_batch; "
                      "scale them all down"));
   }
   traffic.set_default_graphs(cudagraphs::CountDefaultSizes(max_batch));
-  traffic.set_default_padded_rows(cudagraphs::DefaultPadding(*bins, max_batch));
+  traffic.set_default_padded_rows(cudagraphs::DefaultPadding(bins, max_batch));
   const std::vector<int64_t> sizes = cudagraphs::BestSizes(
-      *bins, max_batch, options.budget.value_or(traffic.default_graphs()));
-  traffic.set_padded_rows(cudagraphs::Padding(*bins, sizes));
+      bins, max_batch, options.budget.value_or(traffic.default_graphs()));
+  traffic.set_padded_rows(cudagraphs::Padding(bins, sizes));
   plan.mutable_sizes()->Assign(sizes.begin(), sizes.end());
   return absl::OkStatus();
 }
@@ -111,16 +116,18 @@ absl::Status CheckFlags(const Options& options, const cli::Flags& flags,
   return absl::OkStatus();
 }
 
-absl::StatusOr<CapturePlan> Plan(const Options& options,
+absl::StatusOr<CapturePlan> Plan(cli::Tool& tool, const Options& options,
                                  const std::vector<std::string>& models) {
   CapturePlan plan;
   plan.set_schema_version(1);
   if (!models.empty()) {
-    KERF_ASSIGN_OR_RETURN(const graph::Graph graph,
-                          graph::LoadGraph(models[0], options.overrides));
+    std::vector<std::string> files;
+    KERF_ASSIGN_OR_RETURN(
+        const graph::Graph graph,
+        graph::LoadGraph(models[0], options.overrides, files));
+    KERF_RETURN_IF_ERROR(tool.Protect(files));
     KERF_ASSIGN_OR_RETURN(plan, cudagraphs::PlanCapture(graph, options.plan));
-    plan.set_model(
-        ToValidUtf8(std::filesystem::path(models[0]).filename().string()));
+    plan.set_model(FileName(models[0]));
     for (const std::string& warning : graph.warnings()) {
       // That one is about back ends that decompose; capture takes it as it is.
       if (!warning.starts_with("this export is not decomposed")) {
@@ -157,7 +164,7 @@ int Main(int argc, char** argv) {
                "the largest size (default 512, or the histogram's)", 1,
                &options.max_batch);
   flags.AddString("histogram=FILE",
-                  "batch sizes and their counts, as CSV or TSV",
+                  "batch sizes and their counts, as CSV or TSV; - is stdin",
                   &options.histogram);
   flags.AddInt("budget=N",
                "how many sizes to choose (default: as the ladder has)", 1,
@@ -171,7 +178,8 @@ int Main(int argc, char** argv) {
       [&](const std::vector<std::string>& models)
           -> absl::StatusOr<cli::Outcome> {
         KERF_RETURN_IF_ERROR(CheckFlags(options, flags, !models.empty()));
-        KERF_ASSIGN_OR_RETURN(const CapturePlan plan, Plan(options, models));
+        KERF_ASSIGN_OR_RETURN(const CapturePlan plan,
+                              Plan(tool, options, models));
         KERF_RETURN_IF_ERROR(tool.Print(plan, [&](const cli::Style& style) {
           return CaptureReport(plan, options.verbose, style);
         }));

@@ -179,6 +179,13 @@ std::string Sizes(const CapturePlan& plan, bool verbose) {
   return absl::StrCat(text, line, "\n");
 }
 
+std::string Column(const cudagraphs::Traffic::Column& column) {
+  const std::string place = absl::StrCat("column ", column.number());
+  return column.name().empty()
+             ? place
+             : absl::StrCat(place, " (", Name(column.name()), ")");
+}
+
 std::string Padding(const CapturePlan& plan) {
   const cudagraphs::Traffic& traffic = plan.traffic();
   const auto row = [&](std::string name, int64_t sizes, int64_t padding) {
@@ -195,6 +202,8 @@ std::string Padding(const CapturePlan& plan) {
                   row("default ladder", traffic.default_graphs(),
                       traffic.default_padded_rows())},
                  "lrrr");
+  absl::StrAppend(&text, "  Sizes are from ", Column(traffic.size_column()),
+                  ", counts from ", Column(traffic.count_column()), ".\n");
   if (traffic.eager_batches() > 0) {
     absl::StrAppend(&text, "  Over --max_batch, and so eager: ",
                     Counted(traffic.eager_batches(), "batch", "batches"),

@@ -1,13 +1,15 @@
 """`kerf capture`, on files that torch and ONNX write."""
 
 import json
+import subprocess
+from pathlib import Path
 
 import onnx
 import pytest
 import torch
 
 from kerf import KerfError
-from kerf._tools import run_tool
+from kerf._tools import run_tool, tool_path
 
 
 def capture(*arguments):
@@ -132,11 +134,38 @@ def test_a_histogram_from_excel_gives_the_sizes_and_both_paddings(tmp_path):
     assert (plan["sizes"], plan["traffic"]["eager_batches"]) == ([3, 6], 10)
 
 
+def test_the_report_says_which_column_was_which(tmp_path):
+    path = tmp_path / "batches.csv"
+    path.write_text("steps,token_count\n500,1\n200,8\n")
+    plan = capture(f"--histogram={path}")
+    assert plan["sizes"] == [1, 8]
+    assert plan["traffic"]["size_column"] == {"number": 2, "name": "token_count"}
+    assert plan["traffic"]["count_column"] == {"number": 1, "name": "steps"}
+    text = run_tool("capture", f"--histogram={path}")
+    assert "from column 2 (token_count), counts from column 1 (steps)" in text
+
+
+def test_standard_input_is_read_in_memory_that_does_not_follow_its_length():
+    command = [tool_path("capture"), "--histogram=-", "--format=json"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe) as tool:
+        peaks_kib = []
+        for lines in (200_000, 2_000_000):
+            tool.stdin.write(b"1,1\n" * lines)
+            tool.stdin.flush()
+            status = Path(f"/proc/{tool.pid}/status").read_text()
+            peaks_kib.append(int(status.partition("VmHWM:")[2].split()[0]))
+        plan = json.loads(tool.communicate()[0])
+    assert plan["traffic"]["batches"] == 2_200_000
+    assert peaks_kib[1] - peaks_kib[0] < 4096
+
+
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
         ("--budget=3", "needs --histogram"),
         ("--histogram=absent.csv", "absent.csv"),
+        ("--histogram=-", "standard input: it has no rows"),
         ("--histogram=", "name of a file"),
         ("--max_batch=0", "max_batch"),
         ("--max_batch=999999999", "lower --max_batch"),
