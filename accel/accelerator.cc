@@ -35,7 +35,9 @@ bool IsAvailable(const Detection& detection) {
 Detection MakeDetection(Detection::State state, std::string_view reason) {
   Detection detection;
   detection.set_state(state);
-  detection.set_reason(ToValidUtf8(reason));
+  // A reason may quote a path, or the error of an accelerator from outside
+  // Kerf.
+  detection.set_reason(AsText(reason));
   return detection;
 }
 

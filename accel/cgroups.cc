@@ -54,7 +54,7 @@ void ReadGroup(const Host& host, const std::string& folder,
 CgroupLimits ReadCgroupLimits(const Host& host) {
   CgroupLimits limits;
   for (const std::string_view line :
-       absl::StrSplit(host.ReadValue("/proc/self/cgroup"), '\n')) {
+       absl::StrSplit(host.ReadBytes("/proc/self/cgroup"), '\n')) {
     // "0::/path" in version 2, "4:cpu,cpuacct:/path" in version 1.
     const std::vector<std::string_view> fields =
         absl::StrSplit(line, absl::MaxSplits(':', 2));

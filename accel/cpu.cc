@@ -21,7 +21,6 @@
 #include "base/host/host.h"
 #include "base/host/key_values.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 
 namespace kerf::accel {
 namespace {
@@ -54,14 +53,14 @@ std::optional<int64_t> MemoryBytes(const KeyValues& meminfo,
 Detection CpuAccelerator::Detect() const {
   // The first processor's block is enough, and Linux is slow to make the rest.
   constexpr int kFirstBlock = 1 << 13;
-  const KeyValues cpuinfo(host_.Read("/proc/cpuinfo", kFirstBlock));
+  const KeyValues cpuinfo(host_.ReadText("/proc/cpuinfo", kFirstBlock));
   const Platform platform = host_.platform();
   const CgroupLimits limits = ReadCgroupLimits(host_);
 
   Detection detection = MakeDetection(Detection::READY);
   DeviceInfo& device = *detection.add_devices();
   const std::string model = cpuinfo.Get("model name");
-  device.set_name(ToValidUtf8(model.empty() ? platform.machine : model));
+  device.set_name(model.empty() ? platform.machine : model);
   device.set_capability(platform.machine);
   device.set_cores(std::min<int64_t>(
       platform.allowed_cpus, limits.cores.value_or(platform.allowed_cpus)));

@@ -52,7 +52,7 @@ DeviceInfo Describe(int index, const cudaDeviceProp& properties) {
   for (const int position : {20, 16, 12, 8}) uuid.insert(position, "-");
   DeviceInfo device;
   device.set_index(index);
-  device.set_name(ToValidUtf8(properties.name));
+  device.set_name(AsText(properties.name));
   device.set_uuid("GPU-" + uuid);
   device.set_pci_address(
       absl::StrFormat("%04x:%02x:%02x.0", properties.pciDomainID,

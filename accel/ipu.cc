@@ -20,7 +20,6 @@
 #include "base/host/key_values.h"
 #include "base/host/process.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 
 namespace kerf::accel {
 namespace {
@@ -77,7 +76,7 @@ Detection DetectCards(const Host& host, const ProcessResult& inventory) {
 std::vector<DeviceInfo> ParseGcInventory(std::string_view output) {
   // A key that comes again starts the next device, whatever the framing.
   std::vector<std::map<std::string, std::string>> records(1);
-  const KeyValues lines(ToValidUtf8(output));
+  const KeyValues lines(output);
   for (const auto& [spelling, value] : lines.entries()) {
     const std::string key = absl::AsciiStrToLower(spelling);
     if (records.back().contains(key)) records.emplace_back();
@@ -115,7 +114,7 @@ Detection IpuAccelerator::Detect() const {
   }
   const std::vector<Command> commands = {{"gc-inventory"}};
   const ProcessResult inventory = host_.Run(commands, kToolTimeout)[0];
-  const std::vector<DeviceInfo> devices = ParseGcInventory(inventory.out);
+  const std::vector<DeviceInfo> devices = ParseGcInventory(inventory.Text());
   if (!inventory.succeeded() || devices.empty()) {
     return DetectCards(host_, inventory);
   }

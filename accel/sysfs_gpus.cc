@@ -94,7 +94,7 @@ void AddDevices(const Host& host, const Stack& stack,
     const std::string product = host.ReadValue(card.folder + "/product_name");
     device.set_name(product.empty()
                         ? absl::StrCat(stack.maker, " GPU [", card.id, "]")
-                        : ToValidUtf8(product));
+                        : product);
     device.set_pci_address(card.address);
     if (int64_t bytes = 0; absl::SimpleAtoi(
             host.ReadValue(card.folder + "/mem_info_vram_total"), &bytes)) {

@@ -37,8 +37,9 @@ MaybeFinding CheckArchitectures(const Facts& facts);
 
 // In package_checks.cc.
 MaybeFinding CheckCudaWheels(const Facts& facts);
-MaybeFinding CheckCudnn(const Facts& facts);
+MaybeFinding CheckCudnn(const Host& host, const Facts& facts);
 MaybeFinding CheckOnnxRuntimes(const Facts& facts);
+MaybeFinding CheckOnnxRuntimeCuda(const Host& host, const Facts& facts);
 MaybeFinding CheckCompanion(const Host& host, const Facts& facts,
                             const std::string& name);
 

@@ -97,12 +97,13 @@ std::optional<TorchBuild> IdentifyTorch(const Host& host, const Facts& facts) {
     torch->debug = said.Last("debug").value_or(torch->debug);
     torch->cuda = said.Last("cuda").value_or(torch->cuda);
     torch->hip = said.Last("hip").value_or(torch->hip);
+    torch->rocm = said.Last("rocm").value_or(torch->rocm);
     torch->xpu = said.Last("xpu").value_or(torch->xpu);
     torch->architectures = said.Last("architectures").value_or("");
   }
   if (torch && !torch->cuda.empty() && torch->architectures.empty() &&
       !facts.nvidia.gpus.empty()) {
-    torch->architectures = FindArchitectures(host.Read(
+    torch->architectures = FindArchitectures(host.ReadBytes(
         torch->folder + "/lib/libtorch_python.so", 128 * Host::kSmallFile));
   }
   return torch;

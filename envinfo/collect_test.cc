@@ -228,6 +228,54 @@ TEST_F(CollectTest, TwoCopiesOfOneCudnnReleaseAreHarmless) {
   EXPECT_EQ(Get().cudnn_installs_size(), 2);
 }
 
+TEST_F(CollectTest, CopiesOfOneCudnnFileAreHarmless) {
+  AddToSite("nvidia/cudnn/lib/libcudnn.so.9", "one");
+  host_.AddFile("/a/libcudnn.so.9", "one");
+  host_.SetVariable("LD_LIBRARY_PATH", "/a:/b:/c");
+  EXPECT_THAT(Findings(), IsEmpty());
+  // The wheel's release, built for another CUDA, and a copy of that.
+  host_.AddFile("/b/libcudnn.so.9", "two");
+  ExpectOnly("multiple_cudnn", "/b/libcudnn.so.9");
+  host_.AddFile("/c/libcudnn.so.9.1.0", "two");
+  EXPECT_THAT(Findings(), IsEmpty());
+}
+
+TEST_F(CollectTest, OnnxRuntimeBuiltForAnotherCuda) {
+  const std::string info = "onnxruntime/capi/build_and_package_info.py";
+  AddToSite(info, "package_name = 'onnxruntime-gpu'\ncuda_version = '12.2'\n");
+  EXPECT_THAT(Findings(), IsEmpty());
+  AddToSite(info, "package_name = 'onnxruntime-gpu'\ncuda_version = '13.0'\n");
+  ExpectOnly("onnxruntime_cuda_mismatch",
+             "onnxruntime-gpu==1.20.0 is built for CUDA 13.0; torch "
+             "2.5.1+cu124 is built for CUDA 12.4");
+  AddToSite(info, "package_name = 'onnxruntime'\n");
+  EXPECT_THAT(Findings(), IsEmpty());
+}
+
+TEST_F(CollectTest, AnOlderOnnxRuntimeNamesItsCudaInItsProvider) {
+  const std::string code(Host::kSmallFile, '\xFF');
+  for (const std::string& library :
+       {"libcudart.so.11.0" + code, code + "libcudart.so.11.0"}) {
+    AddToSite("onnxruntime/capi/libonnxruntime_providers_cuda.so", library);
+    ExpectOnly("onnxruntime_cuda_mismatch", "is built for CUDA 11;");
+  }
+}
+
+TEST_F(CollectTest, TheRocmSdkHasAVersionOfItsOwn) {
+  EXPECT_EQ(Get().rocm_compiled_version(), "N/A");
+  SetTorch("2.5.1+rocm6.2", "None", "'6.2.41133'");
+  EXPECT_EQ(Get().rocm_compiled_version(), "N/A");
+  SetTorch("2.16.0", "None", "'7.2.5'\nrocm: Optional[str] = '7.2.1'");
+  EXPECT_EQ(Get().rocm_compiled_version(), "7.2.1");
+  EXPECT_EQ(Get().hip_compiled_version(), "7.2.5");
+}
+
+TEST_F(CollectTest, APathThatIsNotUtf8IsOpenedAndThenReportedAsText) {
+  host_.AddFile("/caf\xE9/libcudnn.so.8");
+  host_.Prints("ldconfig", "libcudnn.so.8 => /caf\xE9/libcudnn.so.8");
+  ExpectOnly("multiple_cudnn", "/caf\uFFFD/libcudnn.so.8");
+}
+
 TEST_F(CollectTest, TwoOnnxRuntimes) {
   Install("onnxruntime_extensions", "0.13");
   EXPECT_THAT(Findings(), IsEmpty());

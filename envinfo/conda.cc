@@ -32,7 +32,8 @@ std::string ReadChannel(const Host& host, const std::string& record) {
       R"(^\w+://(.*@)?[^/]*/(t/[^/]*/)?|/(noarch|(linux|osx|win)-\w+)/?$|/$)"};
   std::string channel;
   for (const size_t bytes : {size_t{4096}, 64 * Host::kSmallFile}) {
-    if (RE2::PartialMatch(host.Read(record, bytes), *kChannel, &channel)) break;
+    if (RE2::PartialMatch(host.ReadText(record, bytes), *kChannel, &channel))
+      break;
   }
   RE2::GlobalReplace(&channel, *kAround, "");
   const bool is_default = channel == "defaults" || channel.starts_with("pkgs/");

@@ -120,16 +120,17 @@ std::string_view JsonIn(std::string_view text) {
 
 // What is left of `report` in torch's text, which hides a few values.
 Report AsPrinted(const Report& report) {
-  return ParseTorchLayout(ToTorchLayout(report)).value_or(report);
+  // A textproto's escapes can spell any byte.
+  return ParseTorchLayout(AsText(ToTorchLayout(report))).value_or(report);
 }
 
 }  // namespace
 
 absl::StatusOr<Report> ParseReport(std::string_view text,
                                    std::string_view source) {
-  const std::string valid = ToValidUtf8(absl::StripAsciiWhitespace(text));
+  text = absl::StripAsciiWhitespace(text);
   Report report;
-  if (const std::string_view json = JsonIn(valid); !json.empty()) {
+  if (const std::string_view json = JsonIn(text); !json.empty()) {
     // A later version may add fields.
     google::protobuf::json::ParseOptions options;
     options.ignore_unknown_fields = true;
@@ -137,10 +138,10 @@ absl::StatusOr<Report> ParseReport(std::string_view text,
              .ok()) {
       KERF_RETURN_IF_ERROR(ParseJsonOrTextproto(json, source, report));
     }
-  } else if (valid.starts_with("schema_version:")) {
-    KERF_RETURN_IF_ERROR(ParseTextproto(valid, source, report));
+  } else if (text.starts_with("schema_version:")) {
+    KERF_RETURN_IF_ERROR(ParseTextproto(text, source, report));
   } else {
-    absl::StatusOr<Report> pasted = ParseTorchLayout(valid);
+    absl::StatusOr<Report> pasted = ParseTorchLayout(text);
     if (pasted.ok()) return pasted;
     return absl::InvalidArgumentError(
         absl::StrCat(source, " ", pasted.status().message()));
@@ -161,6 +162,10 @@ Diff Compare(const Report& a, const Report& b) {
        number <= Report::kCpuInfoFieldNumber; ++number) {
     CompareField(left, right,
                  Report::descriptor()->FindFieldByNumber(number)->name(), diff);
+  }
+  // A report from before this field says nothing about it.
+  if (a.has_rocm_compiled_version() && b.has_rocm_compiled_version()) {
+    CompareField(a, b, "rocm_compiled_version", diff);
   }
   CompareField(left, right, "variables", diff);
   CompareField(left, right, "findings", diff);

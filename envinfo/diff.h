@@ -10,8 +10,8 @@
 
 namespace kerf::envinfo {
 
-// Reads a report in any of its forms: JSON, textproto or torch's text. Errors
-// start with `source`.
+// Reads a report in any of its forms: JSON, textproto or torch's text. `text`
+// is valid UTF-8. Errors start with `source`.
 absl::StatusOr<Report> ParseReport(std::string_view text,
                                    std::string_view source);
 

@@ -128,6 +128,23 @@ TEST(DiffTest, ReadsVllmsLayout) {
               IsEmpty());
 }
 
+TEST(DiffTest, ReadsAndWritesTheLayoutWithTheRocmSdk) {
+  const std::string lines =
+      "ROCm SDK used to build PyTorch: 7.2.1\nHIP used to build PyTorch: "
+      "7.2.5\n\nOS: ";
+  const std::string text = "PyTorch version: 2.16.0\n" + lines + "Ubuntu";
+  KERF_ASSERT_OK_AND_ASSIGN(const Report report, ParseTorchLayout(text));
+  EXPECT_EQ(report.rocm_compiled_version(), "7.2.1");
+  EXPECT_EQ(report.hip_compiled_version(), "7.2.5");
+  EXPECT_THAT(ToTorchLayout(report), ::testing::HasSubstr(lines));
+  EXPECT_THAT(Differences(text, absl::StrReplaceAll(text, {{".2.1", ".3"}})),
+              ElementsAre("rocm_compiled_version[] 7.2.1 -> 7.3"));
+  EXPECT_THAT(Differences(text,
+                          "PyTorch version: 2.16.0\nROCM used to build "
+                          "PyTorch: 7.2.5\n\nOS: Ubuntu"),
+              IsEmpty());
+}
+
 TEST(DiffTest, ListsChangeItemByItem) {
   EXPECT_THAT(
       Differences(Text(),

@@ -91,7 +91,8 @@ std::vector<Finding> Diagnose(const Host& host, const Facts& facts) {
         CheckCpuOnlyTorch(facts), CheckArchitectures(facts),
         CheckCompanion(host, facts, "torchvision"),
         CheckCompanion(host, facts, "torchaudio"), CheckCudaWheels(facts),
-        CheckOnnxRuntimes(facts), CheckCudnn(facts), CheckMinidumps(host)}) {
+        CheckOnnxRuntimes(facts), CheckOnnxRuntimeCuda(host, facts),
+        CheckCudnn(host, facts), CheckMinidumps(host)}) {
     if (finding) findings.push_back(*finding);
   }
   return findings;

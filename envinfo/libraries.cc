@@ -72,7 +72,7 @@ bool IsStub(const Host& host, const std::string& file) {
     return true;
   }
   // A copy: the stub is tiny beside a driver, and names its source file.
-  const std::string bytes = host.Read(file, Host::kSmallFile);
+  const std::string bytes = host.ReadBytes(file);
   return bytes.size() < Host::kSmallFile && absl::StrContains(bytes, "stub.c");
 }
 
@@ -116,7 +116,9 @@ Libraries::Libraries(const Host& host, const ProbeResults& probes)
   std::vector<std::string> folders;
   switch (host.platform().os) {
     case Os::kLinux:
-      system_ = ParseLoaderCache(probes.Output("ldconfig").value_or(""));
+      if (const auto& cache = probes.Get("ldconfig"); cache.succeeded()) {
+        system_ = ParseLoaderCache(cache.out);
+      }
       torch_sees_system_ = !host.FindProgram("ldconfig").empty();
       break;
     case Os::kMacOs:
@@ -184,9 +186,8 @@ std::vector<CudnnInstall> Libraries::CudnnInstalls(
       {"system", InSystem(kCudnn)},
       {"elsewhere", {loaded}}};
   // torch loads this small library first, and it names the CUDA libraries.
-  if (torch &&
-      HasRunPath(host_.Read(torch->folder + "/lib/libtorch_global_deps.so",
-                            Host::kSmallFile))) {
+  if (torch && HasRunPath(host_.ReadBytes(torch->folder +
+                                          "/lib/libtorch_global_deps.so"))) {
     std::rotate(places.begin(), places.begin() + 2, places.begin() + 3);
   }
 

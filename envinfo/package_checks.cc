@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <map>
+#include <numeric>
 #include <optional>
-#include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -73,6 +76,59 @@ std::optional<std::string> Flavour(const TorchBuild& torch) {
   return torch.IsCpuOnly() ? "cpu" : Flavour(torch.version);
 }
 
+// "9.1.0", or "" for a version such as "9", which does not say which release.
+std::string ReleaseOf(const CudnnInstall& install) {
+  std::vector<std::string> parts = absl::StrSplit(install.version(), '.');
+  if (parts.size() < 3) return "";
+  parts.resize(3);
+  return absl::StrJoin(parts, ".");
+}
+
+// Whether all are one library, each tied to another by its release or its
+// bytes. Files are read only where the releases leave a doubt.
+bool AreOneLibrary(const Host& host, std::span<const CudnnInstall> installs) {
+  std::vector<size_t> group(installs.size());
+  std::iota(group.begin(), group.end(), 0);
+  const auto join_if = [&](const auto& same) {
+    for (size_t i = 0; i < installs.size(); ++i) {
+      for (size_t j = 0; j < i; ++j) {
+        const size_t from = group[i];
+        const size_t to = group[j];
+        if (from != to && same(installs[i], installs[j])) {
+          std::ranges::replace(group, from, to);
+        }
+      }
+    }
+  };
+  join_if([](const CudnnInstall& a, const CudnnInstall& b) {
+    return !ReleaseOf(a).empty() && ReleaseOf(a) == ReleaseOf(b);
+  });
+  join_if([&](const CudnnInstall& a, const CudnnInstall& b) {
+    return host.AreCopies(a.path(), b.path());
+  });
+  return std::ranges::all_of(group, [&](size_t g) { return g == group[0]; });
+}
+
+// The CUDA that the onnxruntime in `folder` was built for; "" if none.
+std::string CudaOfOnnxRuntime(const Host& host, const std::string& folder) {
+  const std::string info =
+      host.ReadValue(folder + "/capi/build_and_package_info.py");
+  if (!info.empty()) return AssignedValue(info, "cuda_version");
+  // Older wheels lack that file, but their provider names the libraries that it
+  // needs: near its start, or at its end if the wheel's repair moved the names.
+  constexpr uint64_t kPart = 64 << 10;
+  const std::string provider =
+      folder + "/capi/libonnxruntime_providers_cuda.so";
+  const uint64_t size = host.Stat(provider).value_or(FileInfo()).size;
+  for (const uint64_t offset : {uint64_t{0}, size - std::min(size, kPart)}) {
+    if (auto major = FirstMatch(host.ReadAt(provider, offset, kPart),
+                                R"(libcudart\.so\.(\d+))")) {
+      return *major;
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 MaybeFinding CheckCudaWheels(const Facts& facts) {
@@ -105,15 +161,9 @@ MaybeFinding CheckCudaWheels(const Facts& facts) {
                    wanted != 0 ? absl::StrCat("CUDA ", wanted) : "one CUDA"));
 }
 
-MaybeFinding CheckCudnn(const Facts& facts) {
+MaybeFinding CheckCudnn(const Host& host, const Facts& facts) {
   std::vector<std::string> evidence;
-  std::set<std::string> versions;
   for (const CudnnInstall& install : facts.cudnn) {
-    // Two copies of one release cannot disagree. "9" alone does not say which.
-    std::vector<std::string> parts = absl::StrSplit(install.version(), '.');
-    const bool exact = parts.size() >= 3;
-    parts.resize(3);
-    versions.insert(exact ? absl::StrJoin(parts, ".") : install.path());
     evidence.push_back(absl::StrCat(
         install.path(), " (", install.origin(), ", version ", install.version(),
         ")", install.loaded_by_torch() ? ": torch loads this one" : ""));
@@ -125,7 +175,7 @@ MaybeFinding CheckCudnn(const Facts& facts) {
   if (wheels.size() > 1) {
     evidence.push_back(absl::StrJoin(wheels, " and ") +
                        " overwrite each other's files");
-  } else if (versions.size() < 2) {
+  } else if (AreOneLibrary(host, facts.cudnn)) {
     return std::nullopt;
   }
   return MakeFinding(
@@ -147,6 +197,34 @@ MaybeFinding CheckOnnxRuntimes(const Facts& facts) {
       "several onnxruntime packages share one folder, so the last installed "
       "wins",
       pins, "uninstall all of them, then install only the one that you want");
+}
+
+MaybeFinding CheckOnnxRuntimeCuda(const Host& host, const Facts& facts) {
+  const int wanted = facts.torch ? Major(facts.torch->cuda) : 0;
+  if (wanted == 0) return std::nullopt;
+  // Only the one that Python imports matters.
+  const auto root =
+      std::ranges::find_if(facts.layout.path, [&](const std::string& folder) {
+        return host.Exists(folder + "/onnxruntime/capi");
+      });
+  if (root == facts.layout.path.end()) return std::nullopt;
+  const std::string folder = *root + "/onnxruntime";
+  const std::string cuda = CudaOfOnnxRuntime(host, folder);
+  const int its = Major(cuda);
+  if (its == 0 || its == wanted) return std::nullopt;
+  const auto package = facts.packages.find("onnxruntime-gpu");
+  return MakeFinding(
+      "onnxruntime_cuda_mismatch",
+      "ONNX Runtime and torch were built for different CUDAs",
+      {absl::StrCat(
+           package == facts.packages.end() ? folder : package->second.Pin(),
+           " is built for CUDA ", cuda),
+       absl::StrCat("torch ", facts.torch->version, " is built for CUDA ",
+                    facts.torch->cuda)},
+      absl::StrCat("install an onnxruntime-gpu for CUDA ", wanted,
+                   ", or a torch for CUDA ", its,
+                   "; ONNX Runtime cannot use torch's CUDA libraries, and runs "
+                   "on the CPU unless it finds its own"));
 }
 
 MaybeFinding CheckCompanion(const Host& host, const Facts& facts,

@@ -13,7 +13,6 @@
 #include "absl/strings/str_split.h"
 #include "base/host/host.h"
 #include "base/host/key_values.h"
-#include "base/text.h"
 #include "google/protobuf/json/json.h"
 #include "google/protobuf/struct.pb.h"
 #include "re2/re2.h"
@@ -46,7 +45,7 @@ KeyValues ReadMetadata(const Host& host, const std::string& folder,
   // An egg-info may itself be the file.
   for (const char* name :
        {"/METADATA", "/PKG-INFO", "/EGG-INFO/PKG-INFO", ""}) {
-    text = NormalizeText(host.Read(folder + name, max_bytes));
+    text = host.ReadText(folder + name, max_bytes);
     if (!text.empty()) break;
   }
   return KeyValues(text.substr(0, text.find("\n\n")));

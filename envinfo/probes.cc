@@ -11,7 +11,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
 #include "base/host/host.h"
 #include "base/host/process.h"
@@ -66,7 +65,7 @@ Probe Classify(std::string_view name, const ProcessResult& result) {
     }
   }
   absl::RemoveExtraAsciiWhitespace(&detail);
-  probe.set_detail(ToValidUtf8(detail));
+  probe.set_detail(detail);
   return probe;
 }
 
@@ -89,8 +88,7 @@ const ProcessResult& ProbeResults::Get(std::string_view name) const {
 std::optional<std::string> ProbeResults::Output(std::string_view name) const {
   const ProcessResult& result = Get(name);
   if (!result.succeeded()) return std::nullopt;
-  return ToValidUtf8(absl::StrReplaceAll(absl::StripAsciiWhitespace(result.out),
-                                         {{"\r\n", "\n"}}));
+  return std::string(absl::StripAsciiWhitespace(result.Text()));
 }
 
 std::optional<std::string> ProbeResults::Match(std::string_view name,

@@ -97,6 +97,7 @@ ask("version", "torch.__version__")
 ask("debug", "torch.version.debug")
 ask("cuda", "torch.version.cuda")
 hip = ask("hip", "torch.version.hip")
+ask("rocm", "torch.version.rocm")
 ask("xpu", "torch.version.xpu")
 ask("architectures", "torch._C._cuda_getArchFlags()")
 ask("is_xnnpack_available",
@@ -239,7 +240,7 @@ PythonLayout FindLayout(const Host& host, const std::string& python,
                          .path = host.PathList("PYTHONPATH")};
   if (layout.prefix.empty()) return layout;
   std::vector<std::string> prefixes = {layout.prefix};
-  const KeyValues venv(host.ReadValue(layout.prefix + "/pyvenv.cfg"), '=');
+  const KeyValues venv(host.ReadBytes(layout.prefix + "/pyvenv.cfg"), '=');
   if (venv.Get("include-system-site-packages") == "true") {
     prefixes.push_back(ParentFolder(venv.Get("home")));
   }

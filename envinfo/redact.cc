@@ -46,7 +46,7 @@ std::string ShortenHome(std::string_view text, std::string_view home) {
 }  // namespace
 
 std::string ShortenUrls(std::string_view text) {
-  std::string result = ToValidUtf8(text);
+  std::string result(text);
   if (!absl::StrContains(result, "://")) return result;
   // People do not escape passwords, so one may hold '/', '@', '?' or '#'.
   static const LazyRE2 kPassword = {R"(://[^/\s]*:\S*@)"};
@@ -70,19 +70,24 @@ Redactor::Redactor(const Host& host) {
     if (name == "HOME" || name == "USERPROFILE") {
       for (std::string home : {value, host.RealPath(value)}) {
         while (home.ends_with('/')) home.pop_back();
-        if (!home.empty()) homes_.push_back(ToValidUtf8(home));
+        if (!home.empty()) homes_.push_back(home);
       }
     } else if (value.size() >= kShortestSecret && !name.ends_with("_SOCK") &&
                RE2::PartialMatch(name, *kSecretName)) {
       secrets_.push_back(value);
     }
   }
+  // They are looked for in text, so they must be spelt as text.
+  for (std::vector<std::string>* values : {&homes_, &secrets_}) {
+    for (std::string& value : *values) value = AsText(value);
+  }
   std::ranges::sort(secrets_, std::greater(),
                     [](const std::string& secret) { return secret.size(); });
 }
 
 std::string Redactor::Clean(std::string_view text) const {
-  std::string result(text);
+  // Paths and variables stay bytes up to here, where they enter the report.
+  std::string result = AsText(text);
   for (const std::string& secret : secrets_) {
     absl::StrReplaceAll({{secret, "[hidden]"}}, &result);
   }

@@ -39,6 +39,9 @@ TEST(RedactTest, ASecretVariablesValueIsHiddenAtAnyDepth) {
   host.SetVariable("SSH_AUTH_SOCK", "/run/agent");
   EXPECT_EQ(Redactor(host).Clean("letmein123 /run/agent"),
             "[hidden] /run/agent");
+  host.SetVariable("DB_PASSWORD", "s\xE9same1");
+  EXPECT_EQ(Redactor(host).Clean("s\xE9same1 s\uFFFDsame1"),
+            "[hidden] [hidden]");
   Report report;
   report.set_gcc_version("parallel \xFF");
   report.add_findings()->add_evidence("bad token hf_abcdef.");

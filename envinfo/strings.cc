@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "re2/re2.h"
 
@@ -20,6 +21,14 @@ std::optional<std::string> FirstMatch(std::string_view text,
     return std::nullopt;
   }
   return group;
+}
+
+std::string AssignedValue(std::string_view source, std::string_view name) {
+  const std::string text =
+      FirstMatch(source, absl::StrCat(R"((?m)^[ \t]*)", name,
+                                      R"( *(?::[^=\n]*)?= *['"]?([^'"\s#]*))"))
+          .value_or("");
+  return text == "None" ? "" : text;
 }
 
 std::vector<std::string> Lines(std::string_view text) {

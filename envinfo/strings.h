@@ -14,6 +14,10 @@ namespace kerf::envinfo {
 std::optional<std::string> FirstMatch(std::string_view text,
                                       std::string_view pattern);
 
+// The word or quoted word that Python `source` assigns to `name`; "" if it
+// assigns None or nothing.
+std::string AssignedValue(std::string_view source, std::string_view name);
+
 // The lines that are not blank, without the white space around them.
 std::vector<std::string> Lines(std::string_view text);
 

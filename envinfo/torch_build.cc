@@ -49,20 +49,13 @@ std::string PathOf(std::string_view url) {
 }  // namespace
 
 TorchBuild ParseVersionFile(std::string_view source) {
-  const auto value = [&](std::string_view name) {
-    const std::string text =
-        FirstMatch(source,
-                   absl::StrCat(R"((?m)^[ \t]*)", name,
-                                R"( *(?::[^=\n]*)?= *['"]?([^'"\s#]*))"))
-            .value_or("");
-    return text == "None" ? "" : text;
-  };
   TorchBuild build;
-  build.version = value("__version__");
-  build.debug = value("debug");
-  build.cuda = value("cuda");
-  build.hip = value("hip");
-  build.xpu = value("xpu");
+  build.version = AssignedValue(source, "__version__");
+  build.debug = AssignedValue(source, "debug");
+  build.cuda = AssignedValue(source, "cuda");
+  build.hip = AssignedValue(source, "hip");
+  build.rocm = AssignedValue(source, "rocm");
+  build.xpu = AssignedValue(source, "xpu");
   return build;
 }
 

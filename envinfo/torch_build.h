@@ -20,6 +20,7 @@ struct TorchBuild {
   std::string debug;  // "True" or "False".
   std::string cuda;   // "12.8".
   std::string hip;
+  std::string rocm;  // The SDK's version, which need not be HIP's.
   std::string xpu;
   std::string xnnpack;        // "True" or "False".
   std::string architectures;  // "sm_80 sm_90 compute_90".

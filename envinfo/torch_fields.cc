@@ -41,7 +41,7 @@ void FillTorch(const Host& host, const Facts& facts, Report& report) {
        {"torch_version", "is_debug_build", "cuda_compiled_version",
         "is_cuda_available", "cuda_module_loading", "is_xpu_available",
         "hip_compiled_version", "hip_runtime_version", "miopen_runtime_version",
-        "is_xnnpack_available"}) {
+        "is_xnnpack_available", "rocm_compiled_version"}) {
     SetField(report, field, kNotApplicable);
   }
   if (!facts.torch) return;
@@ -59,6 +59,7 @@ void FillTorch(const Host& host, const Facts& facts, Report& report) {
   report.set_is_debug_build(OrNotApplicable(torch.debug));
   report.set_hip_compiled_version(OrNotApplicable(torch.hip));
   if (hip) {
+    report.set_rocm_compiled_version(OrNotApplicable(torch.rocm));
     // For ROCm torch names the GPU itself, and does not ask nvidia-smi.
     SetField(report, "nvidia_gpu_models",
              facts.imported.Last("nvidia_gpu_models"));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -19,7 +20,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "envinfo/fields.h"
 #include "envinfo/report.pb.h"
 #include "envinfo/strings.h"
@@ -33,11 +33,15 @@ constexpr char kNoCuda[] = "No CUDA";
 constexpr char kNoPackages[] = "No relevant packages";
 constexpr std::string_view kAllocator = "caching_allocator_config";
 
+// torch 2.15 added the ROCm SDK's version, and renamed the line that has HIP's.
+enum class Layout : uint8_t { kAny, kBeforeRocmSdk, kWithRocmSdk };
+
 struct Label {
   std::string_view text;
   std::string_view field;
   bool ends_paragraph = false;
   bool many_lines = false;
+  Layout layout = Layout::kAny;
 };
 
 constexpr auto kLabels = std::to_array<Label>({
@@ -46,7 +50,15 @@ constexpr auto kLabels = std::to_array<Label>({
     {"CUDA used to build PyTorch", "cuda_compiled_version"},
     {.text = "ROCM used to build PyTorch",
      .field = "hip_compiled_version",
-     .ends_paragraph = true},
+     .ends_paragraph = true,
+     .layout = Layout::kBeforeRocmSdk},
+    {.text = "ROCm SDK used to build PyTorch",
+     .field = "rocm_compiled_version",
+     .layout = Layout::kWithRocmSdk},
+    {.text = "HIP used to build PyTorch",
+     .field = "hip_compiled_version",
+     .ends_paragraph = true,
+     .layout = Layout::kWithRocmSdk},
     {"OS", "os"},
     {"GCC version", "gcc_version"},
     {"Clang version", "clang_version"},
@@ -260,8 +272,14 @@ std::string_view Modernised(std::string_view field, std::string_view value) {
 }  // namespace
 
 std::string ToTorchLayout(const Report& report) {
+  const Layout layout =
+      report.has_rocm_compiled_version() &&
+              Release(report.torch_version()) >= std::vector{2, 15}
+          ? Layout::kWithRocmSdk
+          : Layout::kBeforeRocmSdk;
   std::string text;
   for (const Label& label : kLabels) {
+    if (label.layout != Layout::kAny && label.layout != layout) continue;
     absl::StrAppend(&text, label.text, label.field == "cpu_info" ? ":\n" : ": ",
                     ValueText(report, label.field),
                     label.ends_paragraph ? "\n\n" : "\n");
@@ -275,7 +293,7 @@ std::string ToTorchLayout(const Report& report) {
 
 absl::StatusOr<Report> ParseTorchLayout(std::string_view text) {
   BlockReader reader;
-  for (const std::string_view line : absl::StrSplit(ToValidUtf8(text), '\n')) {
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
     KERF_RETURN_IF_ERROR(reader.Read(Unquoted(line)));
   }
   const Blocks blocks = std::move(reader).Finish();

@@ -11,7 +11,8 @@
 
 namespace kerf::envinfo {
 
-// torch's 26 fields as torch prints them. Values are not escaped.
+// torch's fields as the report's version of torch prints them. Values are not
+// escaped.
 std::string ToTorchLayout(const Report& report);
 
 // Reads that text as people paste it: from any version of torch or vLLM, among

@@ -19,6 +19,7 @@ cc_library(
     linkopts = ["-lpthread"],
     deps = [
         "//base:file",
+        "//base:text_file",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",
     ],
@@ -31,6 +32,7 @@ cc_library(
     deps = [
         ":process",
         "//base:file",
+        "//base:text_file",
         "@com_google_absl//absl/base:no_destructor",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",

@@ -1,6 +1,7 @@
 #include "base/host/fake_host.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +23,7 @@ FileInfo& FakeHost::AddFile(const std::string& path, std::string bytes) {
   }
   File& file = files_[path];
   file.bytes = std::move(bytes);
+  file.info.size = file.bytes.size();
   file.info.read_write = true;
   return file.info;
 }
@@ -37,9 +39,11 @@ std::optional<FileInfo> FakeHost::Stat(const std::string& path) const {
   return found->second.info;
 }
 
-std::string FakeHost::Read(const std::string& path, size_t max_bytes) const {
+std::string FakeHost::ReadAt(const std::string& path, uint64_t offset,
+                             size_t max_bytes) const {
   const auto found = files_.find(path);
-  return found == files_.end() ? "" : found->second.bytes.substr(0, max_bytes);
+  if (found == files_.end() || offset > found->second.bytes.size()) return "";
+  return found->second.bytes.substr(offset, max_bytes);
 }
 
 std::vector<std::string> FakeHost::List(const std::string& folder) const {

@@ -4,6 +4,7 @@
 #define KERF_BASE_HOST_FAKE_HOST_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
@@ -45,7 +46,8 @@ class FakeHost final : public Host {
     return variables_;
   }
   std::optional<FileInfo> Stat(const std::string& path) const override;
-  std::string Read(const std::string& path, size_t max_bytes) const override;
+  std::string ReadAt(const std::string& path, uint64_t offset,
+                     size_t max_bytes) const override;
   std::vector<std::string> List(const std::string& folder) const override;
   std::string RealPath(const std::string& path) const override;
   std::vector<ProcessResult> Run(std::span<const Command> commands,

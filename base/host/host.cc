@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
@@ -28,6 +29,7 @@
 #include "absl/time/time.h"
 #include "base/file.h"
 #include "base/host/process.h"
+#include "base/text_file.h"
 
 namespace kerf {
 namespace {
@@ -70,14 +72,20 @@ class LinuxHost final : public Host {
     return FileInfo{.is_directory = S_ISDIR(info.st_mode),
                     .executable = access(path.c_str(), X_OK) == 0,
                     .read_write = access(path.c_str(), R_OK | W_OK) == 0,
-                    .changed = absl::TimeFromTimespec(info.st_ctim)};
+                    .changed = absl::TimeFromTimespec(info.st_ctim),
+                    .size = static_cast<uint64_t>(info.st_size)};
   }
 
-  std::string Read(const std::string& path, size_t max_bytes) const override {
+  std::string ReadAt(const std::string& path, uint64_t offset,
+                     size_t max_bytes) const override {
     // O_NONBLOCK, since opening a named pipe would wait for a writer.
     const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     struct stat info = {};
     if (fstat(fd.get(), &info) != 0 || !S_ISREG(info.st_mode)) return "";
+    if (offset > 0 &&
+        lseek(fd.get(), static_cast<off_t>(offset), SEEK_SET) < 0) {
+      return "";
+    }
     std::string bytes;
     bytes.reserve(std::min<size_t>(info.st_size, max_bytes));
     std::array<char, 1 << 16> buffer;
@@ -128,8 +136,22 @@ std::optional<std::string> Host::Variable(const std::string& name) const {
   return std::move(found->second);
 }
 
+std::string Host::ReadText(const std::string& path, size_t max_bytes) const {
+  return DecodeText(ReadBytes(path, max_bytes));
+}
+
 std::string Host::ReadValue(const std::string& path) const {
-  return std::string(absl::StripAsciiWhitespace(Read(path, kSmallFile)));
+  return std::string(absl::StripAsciiWhitespace(ReadText(path, kSmallFile)));
+}
+
+bool Host::AreCopies(const std::string& a, const std::string& b) const {
+  const uint64_t size = Stat(a).value_or(FileInfo()).size;
+  if (size == 0 || size != Stat(b).value_or(FileInfo()).size) return false;
+  for (uint64_t offset = 0; offset < size; offset += kSmallFile) {
+    const std::string piece = ReadAt(a, offset, kSmallFile);
+    if (piece.empty() || piece != ReadAt(b, offset, kSmallFile)) return false;
+  }
+  return true;
 }
 
 std::vector<std::string> Host::PathList(const std::string& variable) const {

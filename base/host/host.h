@@ -1,5 +1,8 @@
 // The machine, as code that inspects it sees it: variables, files and programs.
 // Detection is written against this seam, so tests can describe any machine.
+//
+// What files hold and programs print becomes text here. Paths and variables
+// stay bytes, since they must still open their files.
 
 #ifndef KERF_BASE_HOST_HOST_H_
 #define KERF_BASE_HOST_HOST_H_
@@ -32,6 +35,7 @@ struct FileInfo {
   bool executable = false;
   bool read_write = false;  // By this process.
   absl::Time changed = {};
+  uint64_t size = 0;
 };
 
 // Absent and unreadable are one case here: a report goes on without the fact.
@@ -48,8 +52,9 @@ class Host {
 
   // Follows symbolic links.
   virtual std::optional<FileInfo> Stat(const std::string& path) const = 0;
-  // The first `max_bytes` of a regular file; "" for anything else.
-  virtual std::string Read(const std::string& path, size_t max_bytes) const = 0;
+  // Up to `max_bytes` of a regular file, from `offset`; "" for anything else.
+  virtual std::string ReadAt(const std::string& path, uint64_t offset,
+                             size_t max_bytes) const = 0;
   // The names in a folder, sorted.
   virtual std::vector<std::string> List(const std::string& folder) const = 0;
   // Absolute, with symbolic links resolved; "" if there is no such file.
@@ -61,8 +66,22 @@ class Host {
 
   bool Exists(const std::string& path) const { return Stat(path).has_value(); }
 
-  // A small file without the white space around it, as /proc and /sys need.
+  // The start of a binary file, or of one that holds paths.
+  std::string ReadBytes(const std::string& path,
+                        size_t max_bytes = kSmallFile) const {
+    return ReadAt(path, 0, max_bytes);
+  }
+
+  // The start of a text file, as valid UTF-8 with \n line ends.
+  std::string ReadText(const std::string& path, size_t max_bytes) const;
+
+  // A small file's text without the white space around it, as /proc and /sys
+  // need.
   std::string ReadValue(const std::string& path) const;
+
+  // Whether two files can be read, are not empty and hold the same bytes. Reads
+  // nothing if their sizes differ, and stops at the first difference.
+  bool AreCopies(const std::string& a, const std::string& b) const;
 
   // The entries of a variable such as PATH. An empty entry becomes ".".
   std::vector<std::string> PathList(const std::string& variable) const;

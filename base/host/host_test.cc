@@ -89,12 +89,30 @@ TEST(RunTest, OutputIsBounded) {
 
 TEST(HostTest, ReadsTheStartOfRegularFilesOnly) {
   const Host& host = RealHost();
-  EXPECT_EQ(host.Read(WriteTestFile("text", "abcdef"), 4), "abcd");
+  EXPECT_EQ(host.ReadBytes(WriteTestFile("text", "abcdef"), 4), "abcd");
   const std::string pipe = ::testing::TempDir() + "no_writer";
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
-  EXPECT_EQ(host.Read(pipe, 4), "");
-  EXPECT_EQ(host.Read("/dev/zero", 4), "");
-  EXPECT_EQ(host.Read("/no/such/file", 4), "");
+  EXPECT_EQ(host.ReadBytes(pipe, 4), "");
+  EXPECT_EQ(host.ReadBytes("/dev/zero", 4), "");
+  EXPECT_EQ(host.ReadBytes("/no/such/file", 4), "");
+}
+
+TEST(HostTest, ContentsBecomeTextAndPathsStayBytes) {
+  const Host& host = RealHost();
+  const std::string path = WriteTestFile("caf\xE9", " a\xFF\r\nb\n");
+  EXPECT_EQ(host.ReadValue(host.RealPath(path)), "a\uFFFD\nb");
+  EXPECT_EQ(host.ReadAt(path, 2, 2), "\xFF\r");
+  EXPECT_EQ(RunOne({"cat", path}).Text(), " a\uFFFD\nb\n");
+}
+
+TEST(HostTest, CopiesAreTheSameToTheLastByte) {
+  const Host& host = RealHost();
+  const std::string start(2 * Host::kSmallFile, 'x');
+  const std::string file = WriteTestFile("original", start + "a");
+  EXPECT_TRUE(host.AreCopies(file, WriteTestFile("copy", start + "a")));
+  EXPECT_FALSE(host.AreCopies(file, WriteTestFile("other", start + "b")));
+  EXPECT_FALSE(host.AreCopies(file, WriteTestFile("longer", start + "ab")));
+  EXPECT_FALSE(host.AreCopies("/no/such/file", "/no/such/file"));
 }
 
 }  // namespace

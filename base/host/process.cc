@@ -23,6 +23,7 @@
 #include "absl/time/time.h"
 #include "base/file.h"
 #include "base/host/keeper.h"
+#include "base/text_file.h"
 
 namespace kerf {
 namespace {
@@ -200,6 +201,8 @@ void Await(std::span<Child> children, Clock::time_point deadline,
 }
 
 }  // namespace
+
+std::string ProcessResult::Text() const { return DecodeText(out); }
 
 std::string ProcessResult::Describe() const {
   switch (end) {

@@ -35,6 +35,9 @@ struct ProcessResult {
   // "exited with status 18", "was killed by SIGSEGV".
   std::string Describe() const;
 
+  // `out` as valid UTF-8 with \n line ends.
+  std::string Text() const;
+
   End end = End::kMissing;
   int code = 0;
   std::string out = {};  // Raw bytes, kept however the program ended.

@@ -11,7 +11,6 @@
 #include "accel/devices.pb.h"
 #include "accel/registry.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "tools/devices/report.pb.h"
 
 namespace kerf::devices {
@@ -50,8 +49,10 @@ void AddAccelerators(const accel::Registry& registry, bool with_stats,
     if (accelerator.ok()) {
       entry = Describe(**accelerator, with_stats);
     } else {
-      entry.set_state(accel::Detection::NOT_USABLE);
-      entry.set_reason(ToValidUtf8(accelerator.status().message()));
+      const accel::Detection failure = accel::MakeDetection(
+          accel::Detection::NOT_USABLE, accelerator.status().message());
+      entry.set_state(failure.state());
+      entry.set_reason(failure.reason());
     }
     entry.set_name(registration.name);
     if (!registration.description.empty()) {
