@@ -21,6 +21,7 @@ cc_library(
         ":text_report",
         "//base:file",
         "//base:status_macros",
+        "//base:text_file",
         "//base/host",
         "//envinfo:collect",
         "//envinfo:diff",

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/host/host.h"
 #include "base/status_macros.h"
+#include "base/text_file.h"
 #include "envinfo/collect.h"
 #include "envinfo/diff.h"
 #include "envinfo/redact.h"
