@@ -15,6 +15,7 @@ cc_binary(
         "//base:file",
         "//base:proto_io",
         "//base:text",
+        "//base:text_file",
         "//base/host:fake_host",
         "//cudagraphs/planning:histogram",
         "//cudagraphs/planning:planner",

@@ -263,7 +263,7 @@ TEST(ProfileTest, AnUnnamedInputDimensionAsksForAShape) {
   const Verdict verdict =
       JudgeY(Requiring("Relu", "static shapes"),
              "x: float32[?] = input()\ny = Relu(x)\nreturn y");
-  EXPECT_THAT(verdict.failures.at(0).change, HasSubstr("--shape=x=[DIMS]"));
+  EXPECT_THAT(verdict.failures.at(0).change, HasSubstr("--shape='x=[DIMS]'"));
 }
 
 TEST(ProfileTest, ADequantizedWeightIsAConstant) {

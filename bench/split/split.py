@@ -1,6 +1,6 @@
 """Times `kerf split` beside cp and onnx.utils.extract_model, and runs the stages.
 
-    ./bazelw run //bench/split -- [--runs=N] [bert] [large] [stages]
+    ./bazelw run //bench/split -- [--runs=N] [bert] [large] [stages] [unrolled]
 
 `large` needs 7 GB of disk. Exits 1 if any stage is invalid or differs.
 """
@@ -165,8 +165,31 @@ def many_stages(scratch: Path, runs: int) -> None:
     harness.print_table(header, rows)
 
 
+def unrolled(scratch: Path, runs: int) -> None:
+    del runs  # Sizes do not vary.
+    model, out, rows = scratch / "unrolled.onnx", scratch / "out", []
+    for steps in (100, 1000, 10000):
+        body = " ".join(
+            f"p{i + 1} = Add(p{i}, dt) a{i} = Mul(x{i}, p{i + 1}) x{i + 1} = Sin(a{i})"
+            for i in range(steps)
+        )
+        text = f"""<ir_version: 10, opset_import: ["": 21]>
+            unrolled(float[1] x0) => (float[1] x{steps})
+            <float[1] p0 = {{0}}, float[1] dt = {{1}}> {{ {body} }}"""
+        onnx.save(onnx.parser.parse_model(text), model)
+        _empty(out)
+        flags = ("--unsupported=Sin", "--min_nodes=1", f"--out={out}")
+        subprocess.run(
+            harness.kerf("split", model, *flags), check=True, capture_output=True
+        )
+        size = sum(stage.stat().st_size for stage in out.glob("stage_*"))
+        rows.append([f"{steps:,}", f"{size / 2**10:,.0f} KiB"])
+    print("A constant that each step adds to, with two cuts in each step:\n")
+    harness.print_table(["Steps", "All stages"], rows)
+
+
 def main() -> None:
-    cases = {"bert": bert, "large": large, "stages": many_stages}
+    cases = {"bert": bert, "large": large, "stages": many_stages, "unrolled": unrolled}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="|".join(cases))
     parser.add_argument("--runs", type=int, default=5)

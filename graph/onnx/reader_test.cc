@@ -221,7 +221,7 @@ TEST(ConstantsTest, RandomTrainingAndUnknownOperatorsAreNone) {
     EXPECT_FALSE(IsConstant(g, value)) << value;
     EXPECT_TRUE(g.is_impure(Maker(g, value))) << value;
   }
-  EXPECT_THAT(g.warnings(), testing::Contains(HasSubstr("--shape=foreign=")));
+  EXPECT_THAT(g.warnings(), testing::Contains(HasSubstr("--shape='foreign=")));
 }
 
 TEST(UntidyTest, ReadsLikeATidyFile) {

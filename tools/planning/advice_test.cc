@@ -107,7 +107,7 @@ TEST(AdviceTest, UnnamedDimensionsAreBoundToo) {
     return b)",
                                       {"--supported=Expand"}));
   EXPECT_EQ(report.fixes(0).cause(), "dim:?");
-  EXPECT_THAT(report.fixes(0).change(), HasSubstr("--shape=x=float32[1,4]"));
+  EXPECT_THAT(report.fixes(0).change(), HasSubstr("--shape='x=float32[1,4]'"));
   EXPECT_EQ(report.fixes(0).fallbacks_after(), 0);
 }
 

@@ -2,6 +2,10 @@ load("//base:defs.bzl", "kerf_py_test")
 
 kerf_py_test(
     name = "cli_test",
+    srcs = [
+        "cli_test.py",
+        "messages_test.py",
+    ],
     data = [
         "//examples:files",
         "//tools:kerf",

@@ -86,7 +86,7 @@ def test_a_list_given_as_a_pattern_is_pointed_out():
 def test_converting_never_overwrites_the_model(tmp_path):
     model = tmp_path / "m.txt"
     model.write_text("x = input()")
-    assert_refused(kerf("graph", model, "--to=text", "--out", model), "model itself")
+    assert_refused(kerf("graph", model, "--to=text", "--out", model), "would replace")
 
 
 def test_a_conversion_that_does_not_fit_leaves_the_old_file(tmp_path):

@@ -10,9 +10,18 @@ filegroup(
     ],
 )
 
+cc_binary(
+    name = "stop_at.so",
+    testonly = True,
+    srcs = ["stop_at.cc"],
+    linkshared = True,
+)
+
 kerf_py_test(
     name = "split_test",
     srcs = [
+        "commit_test.py",
+        "constants_test.py",
         "cuts_test.py",
         "files_test.py",
         "models_test.py",
@@ -21,7 +30,10 @@ kerf_py_test(
         "verify_test.py",
     ],
     data = [
+        ":stop_at.so",
         ":support",
+        "//tools:capture",
+        "//tools:graph",
         "//tools/splitting:verdict_proto",
     ],
 )
