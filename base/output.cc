@@ -377,8 +377,10 @@ absl::Status OutputFolder::SwitchByLinks(
   KERF_RETURN_IF_ERROR(Checked(mkdir((work_ / "old").c_str(), 0777), path_));
   KERF_RETURN_IF_ERROR(point(work_ / "live", "old"));
   for (const std::string& name : old) {
-    KERF_RETURN_IF_ERROR(Checked(
-        link((path_ / name).c_str(), (work_ / "old" / name).c_str()), path_));
+    KERF_RETURN_IF_ERROR(
+        Checked(linkat(AT_FDCWD, (path_ / name).c_str(), AT_FDCWD,
+                       (work_ / "old" / name).c_str(), AT_SYMLINK_FOLLOW),
+                path_));
   }
   std::set<std::string> names(old.begin(), old.end());
   for (std::string& name : ResultIn(scratch_)) names.insert(std::move(name));
@@ -449,7 +451,12 @@ absl::Status OutputFolder::Commit() {
     KERF_RETURN_IF_ERROR(Settle(work_));
     KERF_RETURN_IF_ERROR(SwitchByMoving(old));
   }
-  return Settle(work_);
+  KERF_RETURN_IF_ERROR(Settle(work_));
+  std::error_code error;
+  fs::remove_all(work_, error);
+  if (error) return FileError(error.value(), "write to", path_.string());
+  scratch_.clear();
+  return absl::OkStatus();
 }
 
 }  // namespace kerf

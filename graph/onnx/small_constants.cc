@@ -28,9 +28,6 @@ absl::Status Inline(WeightFiles& files, onnx::TensorProto& tensor) {
       extent.range.length) {
     return FileError(errno, "read", files.paths()[extent.file]);
   }
-  ModelFile::Unmark(tensor);
-  tensor.clear_data_location();
-  tensor.clear_external_data();
   tensor.set_raw_data(std::move(bytes));
   return absl::OkStatus();
 }
@@ -42,6 +39,7 @@ absl::Status InlineSmallConstants(ModelFile& file) {
   absl::Status status;
   for (onnx::TensorProto* tensor : file.external_tensors()) {
     if (onnx_reader::FromProto(*tensor).tiny_size().value_or(0) == 0) continue;
+    tensor->clear_raw_data();
     if (!files) files.emplace(file);
     status.Update(Inline(*files, *tensor));
   }

@@ -8,9 +8,9 @@
 
 namespace kerf::graph {
 
-// Makes inline each external tensor that is small enough to be evaluated, such
-// as the target of a Reshape, within the bounds of WeightFiles. Those that
-// cannot be read stay as they are, and the result says why for the first.
+// Copies into its raw_data each external tensor that is small enough to be
+// evaluated, such as the target of a Reshape, within the bounds of WeightFiles.
+// The result says why for the first that cannot be read.
 absl::Status InlineSmallConstants(ModelFile& file);
 
 }  // namespace kerf::graph

@@ -95,6 +95,14 @@ absl::StatusOr<int32_t> WeightFiles::Resolve(const std::string& location) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the weight file ", named, " is not a regular file; put one there"));
   }
+  constexpr int64_t kLongestPointer = 1024;
+  if (ReadFile(real, kLongestPointer)
+          .value_or("")
+          .starts_with("version https://git-lfs")) {
+    return absl::DataLossError(
+        absl::StrCat("the weight file ", named,
+                     " is a Git LFS pointer; run `git lfs pull`"));
+  }
   paths_.push_back(real);
   sizes_.push_back(size);
   return by_location_[location] = static_cast<int32_t>(std::ssize(paths_) - 1);
@@ -134,8 +142,7 @@ absl::StatusOr<Extent> WeightFiles::Locate(const onnx::TensorProto& tensor) {
     return absl::DataLossError(absl::StrCat(
         "the weight file ", (folder_ / location).string(), " ends after ",
         Counted(size, "byte"), ", but weight '", tensor.name(), "' runs to ",
-        WithCommas(end),
-        "; it is cut off or a Git LFS pointer, so download it again"));
+        WithCommas(end), "; it is cut off, so download it again"));
   }
   return extent;
 }

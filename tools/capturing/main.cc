@@ -135,6 +135,9 @@ absl::StatusOr<CapturePlan> Plan(cli::Tool& tool, const Options& options,
       }
     }
   }
+  if (options.histogram == "-") {
+    KERF_RETURN_IF_ERROR(tool.Protect(std::vector<std::string>{"/dev/stdin"}));
+  }
   KERF_RETURN_IF_ERROR(
       options.histogram.empty()
           ? AddLadder(options.max_batch.value_or(kDefaultMaxBatch), plan)

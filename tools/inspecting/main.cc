@@ -64,7 +64,8 @@ absl::Status Run(cli::Tool& tool, const Request& request,
     return absl::ResourceExhaustedError(
         "the graph is over a proto's 2 GiB; use --to=text");
   }
-  return request.out.empty() || request.out == "-"
+  return request.out.empty() || request.out == "-" ||
+                 request.out == "/dev/stdout"
              ? cli::WriteStdout(bytes)
              : WriteOutputFile(request.out, bytes, tool.sources());
 }

@@ -35,7 +35,8 @@ using graph::ValueId;
 constexpr int32_t kNoStage = -1;
 // Constant nodes are copied up to this many times the size of the model.
 constexpr int64_t kCopiesPerNode = 4;
-// Past that, one is still copied if it takes at most this many nodes.
+// Past that, one is still copied if it takes at most this many nodes and
+// weights.
 constexpr int32_t kLongestCopy = 16;
 
 class Stager {
@@ -53,7 +54,8 @@ class Stager {
         first_copy_(graph.num_nodes(), kNoStage),
         copy_cost_(graph.num_nodes()),
         copies_left_(pass_constants ? INT64_MAX
-                                    : kCopiesPerNode * graph.num_nodes()) {
+                                    : kCopiesPerNode * (graph.num_nodes() +
+                                                        graph.num_values())) {
     if (pass_constants) CountCopyCosts();
     for (const ValueId v : placement.inputs) given_[v] = true;
   }
@@ -92,9 +94,10 @@ class Stager {
       int32_t& cost = copy_cost_[n] = 1;
       if (!graph_.is_constant_node(n) || IsFoldedShape(graph_, n)) continue;
       for (const ValueId v : graph_.reads(n)) {
-        if (v == kNoValue || graph_.producer(v) == kNoNode) continue;
-        cost =
-            std::min(kLongestCopy + 1, cost + copy_cost_[graph_.producer(v)]);
+        if (v == kNoValue) continue;
+        const NodeId source = graph_.producer(v);
+        cost = std::min(kLongestCopy + 1,
+                        cost + (source == kNoNode ? 1 : copy_cost_[source]));
       }
     }
   }
@@ -238,7 +241,7 @@ class Stager {
       } else if (node_stage_[n] != s) {
         node_stage_[n] = s;
         if (first_copy_[n] == kNoStage) first_copy_[n] = s;
-        --copies_left_;
+        copies_left_ -= 1 + std::ssize(graph_.reads(n));
         part.nodes.push_back(n);
         need(graph_.reads(n));
       }

@@ -181,7 +181,8 @@ Fact FromProto(const TensorProto& tensor) {
   const std::optional<size_t> count = fact.tiny_size();
   if (!count) return fact;
   std::optional<std::vector<SymInt>> elements;
-  if (*count == 0 || tensor.data_location() != TensorProto::EXTERNAL) {
+  if (*count == 0 || tensor.has_raw_data() ||
+      tensor.data_location() != TensorProto::EXTERNAL) {
     elements = ReadElements(tensor, *count);
   }
   fact.obscure = !elements;

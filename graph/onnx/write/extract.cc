@@ -60,8 +60,9 @@ void CopyDenotations(const onnx::TypeProto& from, onnx::TypeProto& to) {
   }
 }
 
-// Takes from `declared` the sizes, or the rank, that `inferred` does not bear
-// out. A runtime refuses a model in which the two clash.
+// Takes from `declared` the sizes, or the rank, that `inferred` contradicts,
+// as a runtime would refuse them. The rest stay: a Loop of no trips sizes its
+// outputs by them.
 void KeepWhatHolds(const Type& inferred, onnx::TypeProto& declared) {
   onnx::TypeProto* type = &declared;
   if (type->has_optional_type()) {
@@ -77,8 +78,8 @@ void KeepWhatHolds(const Type& inferred, onnx::TypeProto& declared) {
     return;
   }
   for (int i = 0; i < dims.size(); ++i) {
-    if (dims[i].has_dim_value() &&
-        dims[i].dim_value() != (*inferred.shape)[i].size) {
+    const Dim& dim = (*inferred.shape)[i];
+    if (dim.is_fixed() && dims[i].dim_value() != dim.size) {
       dims[i].clear_dim_value();
     }
   }
@@ -152,10 +153,7 @@ class Extractor::Job {
   }
 
  private:
-  struct Call {
-    int32_t function;
-    const Graph* body;
-  };
+  using Call = std::pair<int32_t, const Graph*>;  // A function, and its body.
 
   void Declare(ValueId v, onnx::ValueInfoProto& info) const {
     if (const auto* stored = extractor_.stored_[v].info) info = *stored;
@@ -263,9 +261,9 @@ class Extractor::Job {
     const std::string_view domain = CanonicalDomain(node.domain());
     domains_.emplace(domain);
     const auto function = extractor_.functions_.find(IdOf(node));
-    if (function != extractor_.functions_.end() &&
-        called_.insert(function->second).second) {
-      calls_.push_back({function->second, FindBody(graph, n, true)});
+    if (function != extractor_.functions_.end()) {
+      const Call call = {function->second, FindBody(graph, n, true)};
+      if (called_.insert(call).second) calls_.push_back(call);
     }
     if (domain.empty()) node.clear_domain();
     for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
@@ -286,7 +284,7 @@ class Extractor::Job {
 
   void Tidy(Nodes& nodes, const Graph* body) {
     if (body != nullptr && body->num_nodes() != nodes.size()) body = nullptr;
-    if (body != nullptr) {
+    if (body != nullptr && !sorted_) {
       const std::vector<onnx::NodeProto*> listed(nodes.pointer_begin(),
                                                  nodes.pointer_end());
       for (NodeId n = 0; n < body->num_nodes(); ++n) {
@@ -298,17 +296,21 @@ class Extractor::Job {
 
   void AddFunctions() {
     std::map<int32_t, onnx::FunctionProto> in_file_order;
+    absl::flat_hash_set<int32_t> sorted;
     while (!calls_.empty()) {
-      const Call call = calls_.back();
+      const auto [index, body] = calls_.back();
       calls_.pop_back();
-      onnx::FunctionProto& function = in_file_order[call.function] =
-          source_.functions(call.function);
+      // Each call may contradict other declared sizes.
+      onnx::FunctionProto& function =
+          in_file_order.try_emplace(index, source_.functions(index))
+              .first->second;
+      sorted_ = body != nullptr && !sorted.insert(index).second;
       RenameValues(function, Respell);
       if (CanonicalDomain(function.domain()).empty()) function.set_domain("");
       for (onnx::OperatorSetIdProto& opset : *function.mutable_opset_import()) {
         if (CanonicalDomain(opset.domain()).empty()) opset.set_domain("");
       }
-      Tidy(*function.mutable_node(), call.body);
+      Tidy(*function.mutable_node(), body);
       for (onnx::AttributeProto& fallback :
            *function.mutable_attribute_proto()) {
         Tidy(fallback, nullptr);
@@ -345,7 +347,8 @@ class Extractor::Job {
   onnx::GraphProto& top_;
   const absl::flat_hash_set<ValueId> inputs_;
   absl::flat_hash_set<std::string> domains_;
-  absl::flat_hash_set<int32_t> called_;
+  absl::flat_hash_set<Call> called_;
+  bool sorted_ = false;  // Whether the nodes at hand have been through Tidy.
   std::vector<Call> calls_;  // Of functions yet to be copied.
 };
 

@@ -175,8 +175,9 @@ def test_no_spelling_of_a_weight_file_is_overwritten(tmp_path, make):
     assert everything(tmp_path) == before
 
 
-def test_a_converted_graph_still_guards_the_weights_that_it_names(tmp_path):
-    save(chain(), tmp_path, **EXTERNAL)
+@pytest.mark.parametrize("width", [2, 32])
+def test_a_converted_graph_still_guards_the_weights_that_it_names(tmp_path, width):
+    save(chain(width), tmp_path, **EXTERNAL)
     kerf("graph", "model.onnx", "--to=proto", "--out=g", cwd=tmp_path, check=True)
     assert kerf("graph", "g", "--to=text", "--out=w.bin", cwd=tmp_path).returncode == 2
 

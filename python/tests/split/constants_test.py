@@ -39,6 +39,15 @@ def test_passed_constants_keep_the_numbers(tmp_path, host, outputs):
     result.matches({"x0": floats(4, seed=2)})
 
 
+def test_a_constant_made_of_many_weights_is_passed_too(tmp_path):
+    names = [f"w{i}" for i in range(60)]
+    lines = "".join(f"a{i} = Mul(x{i}, p) x{i + 1} = Sin(a{i}) " for i in range(60))
+    text = f"g(float[1] x0) => (float[1] x60) {{ p = Sum({','.join(names)}) {lines} }}"
+    model = parse(text, **dict.fromkeys(names, floats(1)))
+    result = split(model, tmp_path, "--unsupported=Sin")
+    assert sum(len(proto.graph.initializer) for proto in result.protos) == 60
+
+
 def test_a_few_stages_still_copy_a_long_constant(tmp_path):
     result = split(unrolled(60), tmp_path, "--at=x20,x40")
     assert [len(stage["inputs"]) for stage in result.manifest["stages"]] == [1, 1, 1]
@@ -61,6 +70,26 @@ def test_a_stale_size_in_a_body_does_not_stop_a_stage_loading(tmp_path, op):
     text = f"g(float[B,2] x) => (float[?,?] y) {{ a = Sin(x) {BODIES[op]} }}"
     result = split(parse(text), tmp_path, "--at=a", "--dim=B=6")
     result.matches({"x": floats(6, 2)}, parse(text.replace("[3", "[?")))
+
+
+def test_a_size_that_one_call_of_a_function_contradicts_is_dropped(tmp_path):
+    text = f"""g(float[3,2] w, float[B,2] x) => (float[?,?] z, float[?,?] y) {{
+        a = Sin(x)  z = local.F(w)  y = local.F(a) }}
+        <domain: "local", opset_import: ["": 21]> F(a) => (y) {{ {BODIES["If"]} }}"""
+    result = split(parse(text), tmp_path, "--at=a", "--dim=B=6")
+    feed = {"w": floats(3, 2), "x": floats(6, 2)}
+    result.matches(
+        feed, parse(text.replace("[3,2] p", "[?,2] p").replace("[3,2] q", "[?,2] q"))
+    )
+
+
+def test_a_loop_of_no_trips_keeps_the_size_that_its_body_declares(tmp_path):
+    model = parse(
+        """g(float[N] x, int64 n) => (float[?,?] y) { a = Sin(x)  y = Loop(n, "") <
+           body = b(int64 i, bool c) => (bool d, float[3] o) { d = Identity(c)
+           o = Neg(a) }> }"""
+    )
+    split(model, tmp_path, "--at=a").matches({"x": floats(3), "n": np.array(0)})
 
 
 def test_a_value_in_a_branch_is_traced_to_it(tmp_path):
@@ -102,12 +131,14 @@ def test_small_external_constants_give_the_plan_of_inline_ones(tmp_path):
     split(external, tmp_path, "--at=b").matches({"x": floats(2, 8)}, inline)
 
 
-@pytest.mark.parametrize("cause", ["is missing", "outside the model's folder"])
+@pytest.mark.parametrize("cause", ["is missing", "outside the model's folder", "LFS"])
 def test_a_small_constant_that_cannot_be_read_is_blamed(tmp_path, cause):
     path = save(reshaping(), tmp_path / "m", **EXTERNAL)
     (tmp_path / "m/w.bin").rename(tmp_path / "w.bin")
     if "outside" in cause:
         (tmp_path / "m/w.bin").symlink_to("../w.bin")
+    elif cause == "LFS":
+        (tmp_path / "m/w.bin").write_text("version https://git-lfs.github.com/spec/v1")
     plan = plan_of(path, "--backend=qnn")
     assert cause in plan["warnings"][0]
     assert "data-dependent" not in json.dumps(plan)

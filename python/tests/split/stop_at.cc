@@ -47,8 +47,9 @@ int mkdir(const char* path, mode_t mode) noexcept {
 int rename(const char* from, const char* to) noexcept {
   return Step(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to);
 }
-int link(const char* from, const char* to) noexcept {
-  return Step(SYS_linkat, AT_FDCWD, from, AT_FDCWD, to, 0);
+int linkat(int source, const char* from, int folder, const char* to,
+           int flags) noexcept {
+  return Step(SYS_linkat, source, from, folder, to, flags);
 }
 int symlink(const char* target, const char* path) noexcept {
   return Step(SYS_symlinkat, target, AT_FDCWD, path);
