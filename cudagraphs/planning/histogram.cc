@@ -4,12 +4,9 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
-#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -22,55 +19,84 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "cudagraphs/planning/histogram_header.h"
 #include "cudagraphs/planning/sizes.h"
 #include "re2/re2.h"
 
 namespace kerf::cudagraphs {
 namespace {
 
+using Cells = std::vector<std::string>;
+
 // Blank lines, rules, code fences, prompts and the footers of SQL and pandas.
 constexpr LazyRE2 kDecoration = {
     R"([-\s,;|:=+"─-╿]*|(```|>>>|\w+=[#>]|Time: |Length: |dtype: ).*|)"
-    R"([\s|(\[]*\d+ rows?(\W*| in set.*|[ x×]+\d+ columns\W*))"};
-constexpr LazyRE2 kSeries = {"Name: (.*?),.* dtype: .*"};
-constexpr LazyRE2 kElision = {R"([\s,;|]*((\.\.+|…|·|⋮)[\s,;|]*)+)"};
+    R"([\s|(\[]*\d+ rows?(\W*| in set.*|[ x×]+\d+ columns\W*)|)"
+    R"(Name: (count|\w*(size|tokens|reqs)|bs|batch), .*)"};
 constexpr LazyRE2 kComment = {R"([\s",;|]*#.*)"};
-constexpr LazyRE2 kCellError = {
-    R"(\W*(#[A-Z/0_]+[!?]|#N/?[AV]|###)[",;|\t].*)"};
-constexpr LazyRE2 kTotal = {"(?i)(grand )?(totals?|sum|all):?"};
+constexpr LazyRE2 kCellError = {R"(^\W*#([A-Z/0_]+[!?]|N/?[AV]|##)[",;|\t])"};
+constexpr LazyRE2 kName = {  // Among spaces, some names have several words.
+    R"re((?i)"(.*?)"|((?:batch size|number of \w+|\w+)(?: \(.*?\))?))re"};
+constexpr LazyRE2 kSpace = {"[\u00a0\u2009\u202f]"};  // Between thousands.
+constexpr LazyRE2 kTotal = {R"((?i)(grand )?(totals?|sum|all):?)"};
 constexpr LazyRE2 kNumeric = {
     R"([-+]?\.?\d+([.,'_]\d+| \d{3})*\.?([eE][-+]?\d+)?)"};
 constexpr LazyRE2 kAmbiguous = {R"([1-9]\d{0,2}\.\d{3})"};
 constexpr LazyRE2 kGrouped = {R"(([1-9]\d{0,2}(?:[,' _]\d{3})+)(?:\.0+)?)"};
 constexpr LazyRE2 kByPoints = {R"(([1-9]\d{0,2}(?:\.\d{3})+)(?:,0+)?)"};
 
-struct Line {
-  int64_t number = 0;
-  std::string text;
+// What a name means, from surely a size to surely a count, and then neither.
+enum Role : uint8_t { kSize, kRows, kOther, kWeak, kN, kRuns, kCount, kNone };
 
-  bool IsComment() const {
-    return RE2::FullMatch(text, *kComment) &&
-           !RE2::FullMatch(text, *kCellError);
-  }
-  absl::Status Error(const auto&... parts) const {
-    return absl::InvalidArgumentError(
-        absl::StrCat("line ", number, ": ", parts...));
-  }
+// The first match holds. Names are in lower case, with spaces between words.
+constexpr struct {
+  Role role;
+  LazyRE2 pattern;
+} kRoles[] = {
+    {kNone,
+     {R"(latenc|stamp|durat|elapsed|throughput|\bcum|\b([mun]?s|secs?|seconds?|)"
+      R"(time|ts|ids?|rate|date|ttft|tpot|[tqr]ps|p\d\d|[kmg]i?b)$|)"
+      "^(step|iter|iteration|epoch|batch) (no|num|number)$"}},
+    {kRows, {R"(\btok(en)?s? ?(count|cnt)|\bper (batch|step|iter))"}},
+    {kWeak, {R"(\b(req|request|row|seq|sequence|sample|item)s? ?(count|cnt))"}},
+    {kCount, {R"(count(s|er)?\b|fr[eé]c?[qu]|occur|\bcnt\b|anzahl|ufigkeit)"}},
+    {kSize, {"size|^bsz?$|^batch$|größe|taille|tamaño"}},
+    {kRuns,
+     {R"(batches|steps|calls|\b(n?iter(ation)?s|times|hits|runs|passes|seen|)"
+      "forwards|invocations|launches|executions|n?obs|observations|events|"
+      R"(histogram|distribution|(n|num) batch|nombre|cantidad|aantal)\b|次数)"}},
+    {kRows, {R"(batch|tokens|rows|seq|running|concurren|^(len|bucket|x)$)"}},
+    {kN, {"weight|^(n|total|sum|num|number|qty|quantity|amount|traffic|0)$"}},
+    {kWeak, {"req(uest)?s|samples|items|queries|percent|pct|share|value|^y$"}},
 };
 
-// Meant as a number, though maybe not a valid one.
-bool IsNumeric(std::string_view cell) {
-  return !cell.empty() && (absl::c_all_of(cell, absl::ascii_isdigit) ||
-                           RE2::FullMatch(cell, *kNumeric));
+Role RoleOf(std::string name) {
+  static constexpr LazyRE2 kGap = {R"(([a-z])([A-Z])|[^\pL\d]+)"};
+  RE2::GlobalReplace(&name, *kGap, R"(\1 \2)");
+  name = absl::AsciiStrToLower(absl::StripAsciiWhitespace(name));
+  for (const auto& [role, pattern] : kRoles) {
+    if (RE2::PartialMatch(name, *pattern)) return role;
+  }
+  return kOther;
 }
 
-std::vector<std::string> Split(std::string_view line, char separator) {
-  if (absl::ascii_isdigit(line[0])) line = line.substr(0, line.find(" #"));
-  if (line[0] == '|') line.remove_prefix(1);
-  std::vector<std::string> cells(1);
+int Known(const Cells& names) {
+  return absl::c_count_if(names, [](auto& s) { return RoleOf(s) != kOther; });
+}
+bool IsTotal(std::string_view s) { return RE2::FullMatch(s, *kTotal); }
+bool IsNumeric(std::string_view s) { return RE2::FullMatch(s, *kNumeric); }
+bool IsComment(std::string_view s) {
+  return RE2::FullMatch(s, *kComment) && !RE2::PartialMatch(s, *kCellError);
+}
+
+absl::Status Error(size_t line, const auto&... why) {
+  return absl::InvalidArgumentError(absl::StrCat("line ", line, ": ", why...));
+}
+
+// Keeps empty cells, except at the end and between spaces.
+Cells Split(std::string_view text, char separator) {
+  Cells cells(1);
   bool quoted = false;
-  for (const char c : line) {
+  for (const char c : text.substr(text.starts_with('|') ? 1 : 0)) {
     if (c == '"') {
       quoted = !quoted;
     } else if (quoted || !(c == separator || (separator == ' ' && c == '\t'))) {
@@ -79,181 +105,187 @@ std::vector<std::string> Split(std::string_view line, char separator) {
       cells.emplace_back();
     }
   }
-  for (std::string& cell : cells) {
-    if (absl::c_all_of(cell, absl::ascii_isdigit)) continue;
-    // No-break and thin spaces, and a curled apostrophe, between thousands.
-    absl::StrReplaceAll(
-        {{"\u00a0", " "}, {"\u202f", " "}, {"\u2009", " "}, {"\u2019", "'"}},
-        &cell);
-    absl::StripAsciiWhitespace(&cell);
-  }
-  if (separator == ' ' && cells.size() > 1 && cells.back().empty())
-    cells.pop_back();
+  for (std::string& cell : cells) absl::StripAsciiWhitespace(&cell);
+  while (cells.size() > 1 && cells.back().empty()) cells.pop_back();
   return cells;
 }
 
-absl::StatusOr<int64_t> Number(const Line& line, const std::string& cell,
-                               std::string_view what, int64_t min,
-                               int64_t max) {
-  if (cell.empty()) return line.Error("the ", what, " is missing");
+absl::StatusOr<int64_t> Number(size_t line, const std::string& cell,
+                               const char* what, int min, int64_t max) {
+  if (int64_t n; absl::SimpleAtoi(cell, &n) && n >= min && n <= max) return n;
+  if (cell.empty()) return Error(line, "the ", what, " is missing");
   const auto bad = [&](const auto&... why) {
-    return line.Error("the ", what, " '", Printable(cell, 40), "' ", why...);
+    return Error(line, "the ", what, " '", Printable(cell, 40), "' ", why...);
   };
-  int64_t number = 0;
-  if (!absl::SimpleAtoi(cell, &number)) {
-    if (RE2::FullMatch(cell, *kAmbiguous)) {
-      return bad(
-          "may have a decimal point or a thousands point; write it in plain "
-          "digits");
-    }
-    std::string plain = absl::StrReplaceAll(cell, {{",", "."}});
-    if (RE2::FullMatch(cell, *kGrouped, &plain) ||
-        RE2::FullMatch(cell, *kByPoints, &plain)) {
-      std::erase_if(plain, [](char c) { return !absl::ascii_isdigit(c); });
-    }
-    double real = NAN;
-    if (!absl::SimpleAtod(plain, &real) || !std::isfinite(real))
-      return bad("is not a number");
-    if (real != std::floor(real)) return bad("is not a whole number");
-    if (std::abs(real) > 0x1p53) return bad("is too large");
-    number = static_cast<int64_t>(real);
+  if (RE2::FullMatch(cell, *kAmbiguous))
+    return bad("may have a decimal point or a thousands point; use neither");
+  std::string plain = absl::StrReplaceAll(cell, {{",", "."}});
+  if (RE2::FullMatch(cell, *kGrouped, &plain) ||
+      RE2::FullMatch(cell, *kByPoints, &plain))
+    std::erase_if(plain, [](char c) { return !absl::ascii_isdigit(c); });
+  double n = 0;
+  if (!absl::SimpleAtod(plain, &n) || !std::isfinite(n))
+    return bad("is not a number");
+  if (n != std::floor(n)) return bad("is not a whole number");
+  if (n < min) return bad("must be from ", min, " to ", WithCommas(max));
+  if (n <= static_cast<double>(max)) return static_cast<int64_t>(n);
+  return bad("is too large; the most is ", WithCommas(max));
+}
+
+// The names that `text` gives the cells of `row`. None if it is a title.
+Cells Names(std::string text, char separator, const Cells& row) {
+  const bool comment = IsComment(text);
+  if (comment) text.erase(0, text.find_first_not_of("# "));
+  if (separator == ' ') RE2::GlobalReplace(&text, *kName, R"("\1\2")");
+  Cells names = Split(text, separator);
+  if (separator == ' ' && names.size() != row.size()) {
+    std::erase(names, "#");
+    const bool indexed = row.size() > 2 && (row[0] == "0" || text[0] == ' ');
+    if (indexed && names.size() + 1 == row.size()) names.emplace(names.begin());
+    const bool known = names.size() > 1 && Known({names[0], names[1]}) > 1;
+    if (names.size() != row.size() && !known) return {};
   }
-  if (number >= min && number <= max) return number;
-  return bad("must be from ", min, " to ", WithCommas(max));
+  if (text == "count,") names.emplace_back();
+  if (names.empty() || names[0] == "count") return names;  // Never a title.
+  for (const std::string& name : names) {
+    if (IsNumeric(name) && name != "0") return {};  // 0 is pandas' default.
+    const int spaces = comment && RoleOf(name) == kOther ? 0 : 5;
+    if (absl::c_count(name, ' ') > spaces) return {};
+  }
+  return names;
+}
+
+// With no header the size comes first. Names that leave a doubt are an error.
+absl::StatusOr<Columns> Choose(size_t line, const Cells& names, Cells row) {
+  const auto doubt = [&](const auto&... why) {
+    return Error(line, why..., "; in a header, call the sizes batch_size and ",
+                 "the number of batches of each size count");
+  };
+  const auto name = [&](int k) {
+    return absl::StrCat("column ", k + 1, " '", Printable(names[k], 40), "'");
+  };
+  row.resize(names.size());
+  const size_t width = row.size() - absl::c_count(row, "");
+  std::multimap<Role, int> used;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const Role role = RoleOf(names[i]);
+    if (width > 2 && (role == kOther || role == kNone)) continue;
+    if (row[i].empty() && role != kSize && role != kCount) continue;
+    used.emplace(role, i);
+  }
+  if (used.size() < 2) return doubt("there are ", width, " columns");
+  const auto [size, i] = *used.begin();
+  const auto [count, j] = *used.rbegin();
+  if (count == kNone) return doubt(name(j), " is neither a size nor a count");
+  if (size < kOther && count <= kOther && !(i < j && names[j].empty()))
+    return doubt(name(j), " may be no count of batches");
+  const bool tie = used.count(count) > 1 || (count == kRuns && used.count(kN));
+  if (used.size() > 2 && (tie || used.count(size) > 1))
+    return doubt("several columns may be the size or the count");
+  const bool sure = size == kSize || (count >= kRuns && size < kN) ||
+                    (count >= kN && size == kRows);
+  if (i > j ? !sure : size == count && size != kOther)
+    return doubt("either ", name(j), " or ", name(i), " may be the size");
+  return Columns{{i, names[i]}, {j, names[j]}};
 }
 
 class Reader {
  public:
-  absl::Status Add(std::string_view text) {
-    Line line = {++lines_, absl::StrReplaceAll(
-                               text, {{"│", "|"}, {"┃", "|"}, {"┆", "|"}})};
-    if (text.find('\0') != std::string_view::npos) {
-      return line.Error("this is not a text file; save the histogram as CSV");
-    }
-    if (RE2::FullMatch(line.text, *kDecoration)) return absl::OkStatus();
-    if (width_ > 0) return AddRow(line);
-    // Keep enough rows that a title with numbers in it cannot outvote them.
-    head_cost_ += text.size() + (line.IsComment() ? 0 : 4096);
-    head_.push_back(std::move(line));
-    return head_cost_ < (1 << 20) ? absl::OkStatus() : ReadHead();
+  absl::Status Add(std::string_view raw) {
+    ++lines_;
+    if (raw.find('\0') != std::string_view::npos)
+      return Error(lines_, "this is not a text file; save it as CSV");
+    auto text = absl::StrReplaceAll(raw, {{"│", "|"}, {"┆", "|"}, {"’", "'"}});
+    RE2::GlobalReplace(&text, *kSpace, " ");
+    if (RE2::FullMatch(text, *kDecoration)) return absl::OkStatus();
+    if (absl::ascii_isdigit(text[0])) text = text.substr(0, text.find(" #"));
+    if (width_ == 0 && !IsComment(text)) KERF_RETURN_IF_ERROR(Start(text));
+    const auto repeats = [&](const auto& line) { return line.second == text; };
+    if (width_ > 0 && absl::c_any_of(above_, repeats)) return absl::OkStatus();
+    if (width_ > 0) return AddRow(lines_, text);
+    above_[lines_] = text.substr(0, 4096);
+    return above_.size() < 10000 ? absl::OkStatus() : Finish().status();
   }
 
   absl::StatusOr<Histogram> Finish() {
-    if (width_ == 0) KERF_RETURN_IF_ERROR(ReadHead());
+    if (width_ == 0 && numbered_ > 0)
+      return Error(numbered_, "expected a batch size and a count, as in 8,120");
+    if (width_ == 0) return absl::InvalidArgumentError("it has no rows");
     if (counts_.empty()) return absl::InvalidArgumentError("every count is 0");
-    Histogram histogram = {.columns = columns_};
-    for (const auto [size, n] : counts_) histogram.bins.push_back({size, n});
-    return histogram;
+    for (const auto [size, n] : counts_) result_.bins.push_back({size, n});
+    return result_;
   }
 
  private:
-  // Settles the separator and the columns, and adds the rows seen so far.
-  absl::Status ReadHead() {
-    const auto has = [](int numbers, char separator) {
-      return [=](const Line& line) {
-        return !line.IsComment() &&
-               absl::c_count_if(Split(line.text, separator), IsNumeric) >=
-                   numbers;
-      };
+  // Settles the layout if `text` is the first row, which has two numbers.
+  absl::Status Start(const std::string& text) {
+    const auto words = [&](char separator) {
+      const Cells cells = Split(text, separator);
+      const size_t n = absl::c_count_if(cells, IsNumeric);
+      return n < 2 ? SIZE_MAX : cells.size() - n - absl::c_count(cells, "");
     };
-    // The least ambiguous come first, and win a tie.
-    separator_ = std::ranges::max(std::string_view("\t;,| "), {}, [&](char c) {
-      return absl::c_count_if(head_, has(2, c));
-    });
-    const auto full = absl::c_find_if(head_, has(2, separator_));
-    if (full == head_.end()) {
-      const auto lone = absl::c_find_if(head_, has(1, ','));
-      if (lone == head_.end())
-        return absl::InvalidArgumentError(
-            "it has no rows with a batch size and a count, as in 8,120");
-      return lone->Error(
-          "expected a batch size and a count, as in 8,120, but there is only "
-          "one number");
+    separator_ = std::ranges::min(std::string_view("\t;| ,"), {}, words);
+    if (numbered_ == 0 && IsNumeric(Split(text, ',')[0])) numbered_ = lines_;
+    if (words(separator_) == SIZE_MAX) return absl::OkStatus();
+    const Cells row = Split(text, separator_);
+    // The header is the last of the lines with the most known names.
+    Cells names(row.size());
+    size_t header = 0;
+    for (const auto& [line, above] : above_) {
+      const Cells next = Names(above, separator_, row);
+      if (next.size() < 2 || Known(next) < Known(names)) continue;
+      names = next;
+      header = line;
     }
-    const std::vector<std::string> row = Split(full->text, separator_);
-    Header header(row, full->text);
-    auto named = full;
-    for (auto line = head_.begin(); line != full; ++line) {
-      const std::vector<std::string> cells = Split(line->text, separator_);
-      // pandas calls a column with no name 0.
-      if (absl::c_any_of(cells,
-                         [](auto& c) { return IsNumeric(c) && c != "0"; }))
-        continue;
-      above_.push_back(cells);
-      if (separator_ == ' ' ? header.OfferAligned(line->text)
-                            : header.Offer(cells))
-        named = line;
-    }
-    const absl::StatusOr<Columns> columns = header.Choose();
-    if (!columns.ok()) return named->Error(columns.status().message());
-    columns_ = *columns;
-    width_ = header.width();
-    // A row with one number may be damaged data, and must not pass for a title.
-    bool started = false;
-    for (auto line = head_.begin(); line != head_.end(); ++line) {
-      const std::vector<std::string> cells = Split(line->text, separator_);
-      const bool is_row =
-          named != full
-              ? line > named
-              : IsNumeric(cells[0]) || (line->number + 1 == full->number &&
-                                        cells.size() == width_);
-      started =
-          started || line == full || (is_row && has(1, separator_)(*line));
-      if (started) KERF_RETURN_IF_ERROR(AddRow(*line));
+    if (header > 0 && separator_ == ' ' && names[0].empty())
+      names[0] = Split(above_[header + 1], ',')[0];  // pandas' index name.
+    if (header == 0 && separator_ == ' ' && words(' ') > 0)
+      return absl::OkStatus();  // A title with numbers.
+    KERF_ASSIGN_OR_RETURN(result_.columns,
+                          Choose(header > 0 ? header : lines_, names, row));
+    if (header == 0 && text[0] == ' ' && text.rfind(' ') == 7 && text[6] != ' ')
+      return Error(lines_, "if uniq -c wrote this, put 'count size' above it");
+    width_ = names.size();
+    // A damaged row must not pass for a title.
+    for (const auto& [line, above] : above_) {
+      const Cells cells = Split(above, separator_);
+      const bool adjoins = line + 1 == lines_ && cells.size() == width_;
+      const int needed = header > 0 || adjoins || IsNumeric(cells[0]) ? 1 : 2;
+      if (line > header && absl::c_count_if(cells, IsNumeric) >= needed)
+        KERF_RETURN_IF_ERROR(AddRow(line, above));
     }
     return absl::OkStatus();
   }
 
-  absl::Status AddRow(const Line& line) {
-    std::vector<std::string> cells = Split(line.text, separator_);
-    const bool repeats_header = absl::c_linear_search(above_, cells);
+  absl::Status AddRow(size_t line, const std::string& text) {
+    if (IsComment(text)) return absl::OkStatus();
+    Cells cells = Split(text, separator_);
     cells.resize(std::max(cells.size(), width_));
-    const std::string& size_cell = cells[columns_.size.index];
-    if (!IsNumeric(size_cell) || !IsNumeric(cells[0])) {
-      const auto first = std::find_if_not(cells.begin(), cells.end() - 1,
-                                          std::mem_fn(&std::string::empty));
-      if (repeats_header || line.IsComment() ||
-          RE2::FullMatch(*first, *kTotal) ||
-          RE2::FullMatch(size_cell, *kTotal)) {
-        return absl::OkStatus();
-      }
-      if (std::string name; RE2::FullMatch(line.text, *kSeries, &name)) {
-        if (MayNameCounts(name)) return absl::OkStatus();
-        return line.Error(
-            "'", Printable(name, 40),
-            "' may be no count of batches; if it is one, delete this line");
-      }
-      if (RE2::FullMatch(line.text, *kElision)) {
-        return line.Error(
-            "rows were left out when this table was printed; save all of it as "
-            "CSV");
-      }
-    }
-    if (std::ranges::any_of(std::span(cells).subspan(width_), IsNumeric)) {
-      return line.Error(
-          "there are more numbers than columns; name each column, and put "
-          "quotes round numbers with thousands commas");
-    }
-    KERF_ASSIGN_OR_RETURN(
-        const int64_t count,
-        Number(line, cells[columns_.count.index], "count", 0, kMaxRows));
-    KERF_ASSIGN_OR_RETURN(
-        const int64_t size,
-        Number(line, size_cell, "batch size", count == 0 ? 0 : 1, kMaxBatch));
+    const std::string& bs = cells[result_.columns.size.index];
+    const std::string& n = cells[result_.columns.count.index];
+    if (IsTotal(cells[0]) || IsTotal(bs)) return absl::OkStatus();
+    if (!IsNumeric(bs) && RE2::FullMatch(text, R"(\W*(\.\.|…|·)\W*)"))
+      return Error(line, "rows were left out; save the whole table as CSV");
+    if (text.starts_with("Name: "))
+      return Error(line, "if this series counts batches, delete this line");
+    if (std::any_of(cells.begin() + width_, cells.end(), IsNumeric))
+      return Error(line, "there are more numbers than columns, as in 8,1,200");
+    KERF_ASSIGN_OR_RETURN(auto count, Number(line, n, "count", 0, kMaxRows));
+    KERF_ASSIGN_OR_RETURN(auto size,
+                          Number(line, bs, "batch size", count > 0, kMaxBatch));
     if (count == 0) return absl::OkStatus();
     counts_[size] += count;
     batches_ += count;
     if (batches_ <= kMaxRows / counts_.rbegin()->first) return absl::OkStatus();
-    return line.Error("the counts are too large; scale them all down");
+    return Error(line, "the counts are too large; scale them all down");
   }
 
-  int64_t lines_ = 0, batches_ = 0;
-  size_t head_cost_ = 0, width_ = 0;  // The width is 0 until the head is read.
-  std::vector<Line> head_;
-  std::vector<std::vector<std::string>> above_;  // Joined files repeat these.
+  size_t lines_ = 0, numbered_ = 0, width_ = 0;  // No width until Start.
   char separator_ = ',';
-  Columns columns_;
+  std::map<size_t, std::string> above_;  // The lines before the first row.
+  int64_t batches_ = 0;
   std::map<int64_t, int64_t> counts_;
+  Histogram result_;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ struct Histogram {
   Columns columns;
 };
 
-// Reads a file or pipe in one pass, keeping only its first lines and the bins.
+// Reads a file or pipe in one pass, keeping only its titles and the bins.
 // Cells are split at commas, semicolons, tabs, bars or spaces. A header says
 // which columns hold the size and the count; without one there must be just
 // those two, in that order. Titles, comments, rules, totals and footers are

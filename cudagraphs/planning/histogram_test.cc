@@ -44,6 +44,9 @@ TEST(HistogramTest, ReadsTheWaysThatPeopleSaveOne) {
            ",batch_size,count\n0,2,1200\n1,8,5\n",
            "host,count,share,size\na,1200,99.6%,2\nb,5,0.4%,8\n",
            "Sizes\nExported,2026\n\nsize,count\nrows,times\n2,1200\n\n8,5\n",
+           "# count,my own name\n1200,2\n5,8\n",
+           "From 3 days, 4 hosts\n2,1200\n8,5\n",
+           "2 1,200\n8 5\n",
            "# count size\n  1200 2\n     5 8\n",
            "# 3 days, 4 hosts\n2 1200 # decode\n# quiet\n8 5\n",
            "```\n| size | count |\n|---|--:|\n| 2 | 1200 |\n| 8 | 5 |\n```\n",
@@ -72,6 +75,7 @@ TEST(HistogramTest, ReadsWhatPandasAndDatabasesPrint) {
            "├──────┼──────┤\n│ 1200 │ 2 │\n│ 5 │ 8 │\n└──────┴──────┘\n",
            "+--+--+\n| bs | n |\n| 2 | 1200 |\n| 8 | 5 |\n2 rows in set (0.01 "
            "sec)",
+           "Count  Batch size\n1200 2\n5 8\n",
            "count size\n   1200 2\n      5 8\n",
        }) {
     EXPECT_THAT(Read(text), HasTheBins()) << text;
@@ -103,15 +107,15 @@ TEST(HistogramTest, NamesThatSayWhichIsWhichHoldInEitherOrder) {
 TEST(HistogramTest, StopsAtNamesThatLeaveADoubt) {
   using Case = std::pair<std::string_view, std::string_view>;
   for (const auto& [header, error] : {
-           Case{"timestamp,batch_size", "line 1: 'timestamp' is neither"},
-           {"batch_size,latency_ms", "line 1: 'latency_ms' is neither"},
+           Case{"timestamp,batch_size", "column 1 'timestamp' is neither"},
+           {"batch_size,latency_ms", "'latency_ms' is neither"},
            {"num_reqs,total_time", "'total_time' is neither"},
            {"step,batch_size", "'step' may be no count"},
            {"batch_size,loss", "'loss' may be no count"},
            {"batch_size,num_tokens", "'num_tokens' may be no count"},
-           {",batch_size", "column 1 may be no count"},
-           {"batches,n", "either 'batches' or 'n'"},
-           {"requests,tokens", "either 'requests' or 'tokens'"},
+           {",batch_size", "column 1 '' may be no count"},
+           {"batches,n", "either column 1 'batches' or column 2 'n'"},
+           {"requests,tokens", "'requests' or column 2 'tokens'"},
        }) {
     EXPECT_THAT(
         Read(absl::StrCat(header, "\n2,1200\n8,5")),
@@ -151,11 +155,11 @@ TEST(HistogramTest, NamesWhatItCannotRead) {
            {"2,-5\n", "'-5' must be from 0"},
            {"2,1e30\n", "too large"},
            {"1000000,9000000000000000\n", "scale them"},
-           {"   1200 2\n      5 8\n", "line 1: either column 1 or column 2"},
+           {"   1200 2\n      5 8\n", "line 1: if uniq -c wrote this"},
            {"size count\n2 1 200\n", "line 2: there are more numbers"},
            {"size,steps,calls\n2,3,4\n", "line 1: several columns"},
            {"size\n2    9\n    ..\n8    5\n", "line 3: rows were left out"},
-           {"size\n2    9\nName: loss, dtype: int64", "line 3: 'loss' may be"},
+           {"size\n2    9\nName: loss, dtype: int64", "line 3: if this series"},
            {"2,0\n", "every count is 0"},
        }) {
     EXPECT_THAT(Read(text), FailsWith(error)) << text;
