@@ -1,7 +1,7 @@
 """Kerf: what part of a model an accelerator runs, why not the rest, where to cut.
 
-Public: `kerf.fx` and `kerf.cudagraphs`, which need torch; `kerf.onnx`, which
-needs ONNX Runtime; and `KerfError`. Importing `kerf` alone needs neither.
+Public: `kerf.fx` and `kerf.cudagraphs`, which need torch; `kerf.onnx`, which needs
+ONNX Runtime to run stages; and `KerfError`. `kerf` alone needs neither.
 """
 
 import importlib

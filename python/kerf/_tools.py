@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 
 class KerfError(RuntimeError):
@@ -20,6 +22,30 @@ def tool_path(name: str) -> Path:
         f"the '{name}' tool is missing from {package / 'bin'}; reinstall kerf, "
         "or in a checkout run ./bazelw build //tools:kerf"
     )
+
+
+def spell_flags(options: Mapping[str, Any]) -> list[str]:
+    """Keywords as flags. A collection repeats one; None and False leave it out."""
+
+    def spell(item: Any) -> str:
+        if isinstance(item, tuple):  # A shape.
+            return str(list(item))
+        return os.fsdecode(item) if isinstance(item, os.PathLike) else f"{item}"
+
+    flags = []
+    for name, value in options.items():
+        if isinstance(value, Mapping):
+            value = [f"{key}={spell(item)}" for key, item in value.items()]
+        elif isinstance(value, str) or not isinstance(value, Iterable):
+            value = [value]
+        elif name == "backend":
+            value = [",".join(map(spell, value))]
+        flags += [
+            f"--{name}" if item is True else f"--{name}={spell(item)}"
+            for item in value
+            if item is not None and item is not False
+        ]
+    return flags
 
 
 def run_tool(name: str, *arguments: str | os.PathLike[str]) -> str:

@@ -13,21 +13,8 @@ from torch.export import ExportedProgram
 from torch.fx import GraphModule, Node
 from torch.fx.passes.operator_support import OperatorSupportBase
 
-from kerf._tools import KerfError, run_tool
+from kerf._tools import KerfError, run_tool, spell_flags
 from kerf.fx._text_form import TextForm, operator_name, to_text_form
-
-
-def _flags(options: Mapping[str, Any]) -> list[str]:
-    flags = []
-    for name, value in options.items():
-        if isinstance(value, Mapping):
-            value = [f"{key}={item}" for key, item in value.items()]
-        if name == "backend" and isinstance(value, (list, tuple)):
-            value = ",".join(map(os.fspath, value))
-        for item in value if isinstance(value, (list, tuple)) else [value]:
-            if item is not None and item is not False:
-                flags.append(f"--{name}" if item is True else f"--{name}={item}")
-    return flags
 
 
 def run_partition(
@@ -41,7 +28,7 @@ def run_partition(
             names = (f"{n.name}\n" for n in refused if n == form.written_as.get(n))
             verdicts.write_text("".join(names), encoding="utf-8")
             options = {**options, "verdicts": verdicts}
-        return run_tool("partition", model, *_flags(options))
+        return run_tool("partition", model, *spell_flags(options))
 
 
 def weights_of(program: ExportedProgram) -> set[str]:

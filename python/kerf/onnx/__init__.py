@@ -1,23 +1,28 @@
-"""Runs the stages that `kerf split` wrote, and checks them against the model.
+"""Plans and splits ONNX models, runs the stages, and checks them against the model.
+
+    report = kerf.onnx.plan(model, backend="qnn", dim={"batch": 1})
+    kerf.onnx.split(model, "stages", plan=report)
+    assert kerf.onnx.verify(model, "stages").equal
 
     session = kerf.onnx.Session("stages", {"qnn": "QNNExecutionProvider"})
     outputs = session.run({"x": x})
 
-    assert kerf.onnx.verify("model.onnx", "stages").equal
-
-Needs ONNX Runtime and NumPy, and not the `onnx` package.
+A model is a path or an `onnx.ModelProto`. Only `verify` and `Session` need ONNX
+Runtime and NumPy, and nothing needs the `onnx` package.
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
 from kerf._tools import KerfError
+from kerf.onnx._commands import plan, split
+from kerf.onnx.results import Manifest, Report
 
 if TYPE_CHECKING:
     from kerf.onnx._session import Session
     from kerf.onnx._verify import Verdict, verify
 
-__all__ = ["Session", "Verdict", "verify"]
+__all__ = ["Manifest", "Report", "Session", "Verdict", "plan", "split", "verify"]
 
 
 def __getattr__(name: str) -> object:

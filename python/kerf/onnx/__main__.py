@@ -9,7 +9,7 @@ import shlex
 import signal
 import sys
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import kerf.onnx
@@ -23,6 +23,14 @@ Examples:
   kerf verify model.onnx stages --input=input_ids=ids.npy --dim=batch=4
   kerf verify model.onnx stages --provider=qnn=QNNExecutionProvider --atol=0.01
 """
+
+_SCHEMA = {
+    "Verdict": "int32 schema_version, bool equal, int32 stage, string file, "
+    "string detail, int64 values_compared, double largest_error, "
+    "repeated Entry input_shapes, repeated string warnings",
+    "Entry": "string key, Shape value",
+    "Shape": "repeated int64 dims",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -165,26 +173,28 @@ def _render(verdict: "kerf.onnx.Verdict") -> list[str]:
     return [finding, f"Inputs: {shapes}"] if shapes else [finding]
 
 
-def _textproto(fields: dict[str, Any]) -> Iterator[str]:
-    """The lines of a Verdict, as tools/splitting/verdict.proto defines it."""
+def _textproto(fields: dict[str, Any]) -> str:
+    """As a Verdict of partition/split/verdict.proto, whose numbers text leaves out."""
+    from google.protobuf import descriptor_pb2, message_factory, text_format
 
-    def spell(value: object) -> str:
-        if not isinstance(value, str):
-            return json.dumps(value)
-        escaped = (
-            chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}"
-            for byte in value.encode(errors="replace")
-        )
-        return f'"{"".join(escaped)}"'
-
-    for name, value in fields.items():
-        if isinstance(value, dict):
-            for key, dims in value.items():
-                yield f"{name} {{ key: {spell(key)} value {{ dims: {dims} }} }}"
-        elif isinstance(value, list):
-            yield from (f"{name}: {spell(item)}" for item in value)
-        elif value is not None:
-            yield f"{name}: {spell(value)}"
+    file = descriptor_pb2.FileDescriptorProto(name="verdict")
+    for name, types in _SCHEMA.items():
+        add = file.message_type.add(name=name).field.add
+        for number, declaration in enumerate(types.split(", "), 1):
+            *repeated, kind, key = declaration.split()
+            add(
+                name=key,
+                number=number,
+                label="LABEL_REPEATED" if repeated else "LABEL_OPTIONAL",
+                type="TYPE_MESSAGE" if kind in _SCHEMA else f"TYPE_{kind.upper()}",
+                type_name=kind if kind in _SCHEMA else None,
+            )
+    # Protobuf refuses the lone surrogates that stand for bytes of a path.
+    fields = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
+    shapes = fields["input_shapes"].items()
+    fields["input_shapes"] = [{"key": k, "value": {"dims": d}} for k, d in shapes]
+    verdict = message_factory.GetMessages([file])["Verdict"](**fields)
+    return text_format.MessageToString(verdict, as_utf8=False).rstrip()
 
 
 def _format(verdict: "kerf.onnx.Verdict", form: str) -> str:
@@ -192,7 +202,7 @@ def _format(verdict: "kerf.onnx.Verdict", form: str) -> str:
     if form == "json":
         return json.dumps(fields, indent=1)
     if form == "textproto":
-        return "\n".join(_textproto(fields))
+        return _textproto(fields)
     return "\n".join(map(_printable, _render(verdict)))
 
 

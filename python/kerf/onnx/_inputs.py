@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime as ort
 
 from kerf._tools import KerfError
-from kerf.onnx._manifest import Dim
+from kerf.onnx._manifest import Extent
 from kerf.onnx._runtime import NUMPY_TYPES, element_type
 
 _BFLOAT16 = 16  # In TensorProto.DataType.
@@ -22,7 +22,7 @@ _BFLOAT16 = 16  # In TensorProto.DataType.
 @dataclass(frozen=True)
 class Spec:
     type: str  # As ONNX Runtime spells it: "tensor(float)".
-    shape: list[Dim]
+    shape: list[Extent]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ _GUESSES = [
 ]
 
 
-def _size(dim: Dim, axis: int, rank: int, guess: _Guess) -> int:
+def _size(dim: Extent, axis: int, rank: int, guess: _Guess) -> int:
     name = str(dim).lower()
     if "total" in name:  # A decoder's past tokens and its new ones.
         return 2 * guess.length

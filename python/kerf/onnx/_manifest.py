@@ -1,4 +1,4 @@
-"""Reads manifest.json, which tools/splitting/manifest.proto describes."""
+"""Reads manifest.json, which partition/split/manifest.proto describes."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from kerf._tools import KerfError
 SCHEMA_VERSION = 1
 
 # Fixed, named or unknown.
-Dim = int | str | None
+Extent = int | str | None
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,14 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Manifest:
+class Pipeline:
+    """What it takes to run the stages, from a manifest of any release."""
+
     inputs: list[str]
     outputs: list[str]
     stages: list[Stage]
     # Of the inputs of the model that was split, after --dim and --shape.
-    shapes: dict[str, list[Dim]]
+    shapes: dict[str, list[Extent]]
     # Of that model, if the manifest tells.
     model_outputs: list[str] | None
 
@@ -47,7 +49,7 @@ class Manifest:
         return spent
 
 
-def read_manifest(where: str | os.PathLike[str]) -> Manifest:
+def read_manifest(where: str | os.PathLike[str]) -> Pipeline:
     """`where` is a manifest or its folder. Checks that the stages are there."""
     path = Path(where)
     if path.is_dir():
@@ -64,7 +66,7 @@ def read_manifest(where: str | os.PathLike[str]) -> Manifest:
         model_outputs = document["model"].get(
             "outputs", document["outputs"] if len(document["stages"]) > 1 else None
         )
-        manifest = Manifest(
+        manifest = Pipeline(
             list(document["inputs"]),
             list(document["outputs"]),
             [
@@ -96,7 +98,7 @@ def read_manifest(where: str | os.PathLike[str]) -> Manifest:
     return manifest
 
 
-def _check(manifest: Manifest, path: Path) -> None:
+def _check(manifest: Pipeline, path: Path) -> None:
     known = set(manifest.inputs)
 
     def require(names: list[str], reader: str) -> None:

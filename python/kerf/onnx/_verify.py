@@ -11,16 +11,11 @@ import numpy as np
 import onnxruntime as ort
 
 from kerf._tools import KerfError
+from kerf.onnx._files import ModelLike, model_file
 from kerf.onnx._inputs import Spec, guess_inputs
 from kerf.onnx._instrument import instrument, output_names
-from kerf.onnx._manifest import Manifest, read_manifest
-from kerf.onnx._runtime import (
-    CPU,
-    Model,
-    Provider,
-    Providers,
-    choose_providers,
-)
+from kerf.onnx._manifest import Pipeline, read_manifest
+from kerf.onnx._runtime import CPU, Model, Provider, Providers, choose_providers
 
 _FATAL = 4  # ONNX Runtime's log level. It raises the errors that it would log.
 
@@ -138,7 +133,7 @@ def _has_nan(value: Any) -> bool:
     return any(t.dtype.kind == "f" and np.isnan(t).any() for t in _tensors(value))
 
 
-def _size_conflict(manifest: Manifest, values: Mapping[str, Any]) -> str:
+def _size_conflict(manifest: Pipeline, values: Mapping[str, Any]) -> str:
     """Names two input dimensions that share a name and not a size, if any do."""
     first: dict[str, tuple[str, int]] = {}
     for name, dims in manifest.shapes.items():
@@ -157,7 +152,7 @@ def _size_conflict(manifest: Manifest, values: Mapping[str, Any]) -> str:
 
 def _run_original(
     path: Path,
-    manifest: Manifest,
+    manifest: Pipeline,
     given: Mapping[str, Any],
     dims: Mapping[str, int],
     seed: int,
@@ -204,7 +199,7 @@ def _run_original(
     )
 
 
-def _stage_bytes(manifest: Manifest) -> int:
+def _stage_bytes(manifest: Pipeline) -> int:
     files = [Path(f"{s.path}{end}") for s in manifest.stages for end in ("", ".data")]
     return sum(file.stat().st_size for file in files if file.is_file())
 
@@ -223,7 +218,7 @@ class _Stages:
 
     def __init__(
         self,
-        manifest: Manifest,
+        manifest: Pipeline,
         providers: Mapping[str, Sequence[Provider]],
         inputs: Mapping[str, Any],
     ) -> None:
@@ -264,7 +259,7 @@ class _Stages:
 
 
 def verify(
-    model: str | os.PathLike[str],
+    model: ModelLike,
     stages: str | os.PathLike[str],
     inputs: Mapping[str, Any] | None = None,
     *,
@@ -281,7 +276,7 @@ def verify(
     follow the number of stages. Raises KerfError on bad input.
 
     Args:
-      model: the file that was split.
+      model: the file or the `onnx.ModelProto` that was split.
       stages: the folder that `kerf split` wrote.
       inputs: values for the model's inputs; the rest are made up.
       dims: sizes for the named dimensions of made-up inputs.
@@ -292,7 +287,21 @@ def verify(
     """
     manifest = read_manifest(stages)
     chosen = choose_providers(providers, [s.backend for s in manifest.stages])
-    expected = _run_original(Path(model), manifest, inputs or {}, dims or {}, seed)
+    with model_file(model) as path:
+        expected = _run_original(path, manifest, inputs or {}, dims or {}, seed)
+        return _judge(
+            path, manifest, _Stages(manifest, chosen, expected), expected, rtol, atol
+        )
+
+
+def _judge(
+    model: Path,
+    manifest: Pipeline,
+    runner: _Stages,
+    expected: Mapping[str, Any],
+    rtol: float,
+    atol: float,
+) -> Verdict:
     errors: list[float] = []
 
     def verdict(index: int | None = None, detail: str = "") -> Verdict:
@@ -329,7 +338,7 @@ def verify(
         theirs = dict(expected)
         if wanted := [name for name in names if name not in expected]:
             feed = {name: expected[name] for name in manifest.shapes}
-            theirs |= _load_original(Path(model), wanted).run(wanted, feed)
+            theirs |= _load_original(model, wanted).run(wanted, feed)
         for index, outcome in batch.items():
             if not outcome.loaded:
                 raise KerfError(outcome.error)
@@ -342,7 +351,6 @@ def verify(
                     return blame(index, f"{name!r} {difference}")
         return None
 
-    runner = _Stages(manifest, chosen, expected)
     while batch := dict(runner.batch()):
         if (found := check(batch)) is not None:
             return found

@@ -1,0 +1,198 @@
+"""What `plan` and `split` return. Attributes are the fields of the tools' JSON.
+
+partition/report.proto and partition/split/manifest.proto say what each means.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Report:
+    schema_version: int
+    model: ModelInfo
+    backends: list[BackendInfo]
+    objective: str
+    summary: Summary
+    partitions: list[PartitionInfo]
+    fallbacks: list[Fallback]
+    causes: list[Cause]
+    caveats: list[Caveat]
+    constants: list[str]
+    forcing_path: list[PathStep]
+    fixes: list[Fix]
+    fix_sequence: list[Fix]
+    branches: list[Branch]
+    warnings: list[str]
+    dims: list[str]
+    shapes: list[str]
+    assumed_fixed: list[str]
+    latency: Latency | None
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    file: str
+    dialect: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class BackendInfo:
+    name: str
+    source: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Bytes:
+    known: int
+    unknown_values: int
+    settled_by: list[str]
+
+
+@dataclass(frozen=True)
+class Summary:
+    partitions: int
+    nodes: int
+    live_nodes: int
+    constant_nodes: int
+    offloaded_nodes: int
+    inner_nodes: int
+    offloaded_inner_nodes: int
+    offloaded_percent: float
+    nodes_with_caveats: int
+    cut_bytes: Bytes
+    output_bytes: Bytes
+
+
+@dataclass(frozen=True)
+class PartitionInfo:
+    backend: str
+    nodes: list[str]
+    inputs: list[str]
+    outputs: list[str]
+    output_bytes: int
+    outputs_of_unknown_size: int
+    weight_bytes: int
+    constants: list[str]
+
+
+@dataclass(frozen=True)
+class Fallback:
+    node: str
+    op: str
+    reason: str
+    detail: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Cause:
+    cause: str
+    reason: str
+    detail: str
+    ops: list[str]
+    count: int
+    examples: list[str]
+
+
+@dataclass(frozen=True)
+class Caveat:
+    backend: str
+    op: str
+    detail: str
+    nodes: list[str]
+
+
+@dataclass(frozen=True)
+class PathStep:
+    partition: int | None
+    node: str
+    op: str
+    length: int
+
+
+@dataclass(frozen=True)
+class Fix:
+    cause: str
+    op: str
+    change: str
+    partitions_after: int
+    cut_bytes_after: int
+    output_bytes_after: int
+    offloaded_nodes_after: int
+    fallbacks_after: int
+
+
+@dataclass(frozen=True)
+class Branch:
+    node: str
+    name: str
+    plan: Report
+
+
+@dataclass(frozen=True)
+class Latency:
+    host_only_us: float
+    planned_us: float
+    offloading_pays: bool
+    host_us: float
+    device_us: float
+    transfer_us: float
+    launch_us: float
+    measured_nodes: int
+    estimated_nodes: int
+    assumptions: list[str]
+    nodes: list[NodeTime]
+
+
+@dataclass(frozen=True)
+class NodeTime:
+    node: str
+    host_us: float
+    measured: bool
+    device_us: float | None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    schema_version: int
+    model: Source
+    inputs: list[str]
+    outputs: list[str]
+    stages: list[StageInfo]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str
+    fingerprint: str
+    inputs: list[Input]
+    outputs: list[str]
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    dtype: str
+    dims: list[Dim]
+
+
+@dataclass(frozen=True)
+class Dim:
+    size: int | None
+    name: str | None
+
+
+@dataclass(frozen=True)
+class StageInfo:
+    file: str
+    backend: str
+    inputs: list[str]
+    outputs: list[str]
+    data_file: str | None
+    live_nodes: int
+    bytes: int
