@@ -6,7 +6,6 @@ filegroup(
     name = "bundle",
     srcs = [
         "bundle.py",
-        "elf.py",
         "tarball.py",
         "//:LICENSE",
     ] + glob(["licenses/*"]),

@@ -4,11 +4,9 @@ import functools
 import re
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-from release.elf import Elf
 
 # glibc, which every machine brings.
 _SYSTEM = re.compile(r"ld-linux-x86-64\.so\.2|lib(c|dl|m|pthread|rt)\.so\.\d")
@@ -49,13 +47,56 @@ class Bundle:
     files: dict[str, bytes]  # The programs, and their libraries under lib/.
     licenses: dict[str, bytes]  # Theirs and Kerf's own, under licenses/.
     glibc: tuple[int, int]  # The oldest that has every symbol they use.
+    loads: dict[str, list[str]]  # For each program, which of those libraries.
 
 
-def _stripped(path: Path, environment: Path) -> Elf:
-    strip = environment / "bin" / "x86_64-conda-linux-gnu-strip"
-    with tempfile.NamedTemporaryFile() as copy:
-        subprocess.run([strip, "--strip-unneeded", "-o", copy.name, path], check=True)
-        return Elf(Path(copy.name).read_bytes())
+class _Binary:
+    """A stripped copy of an ELF file, which binutils reads and patchelf edits."""
+
+    def __init__(self, source: Path, copy: Path, environment: Path) -> None:
+        self.path, self._bin = copy, environment / "bin"
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        self._binutils("strip", "--strip-unneeded", source, "-o")
+        copy.chmod(0o755)
+        self.needed = self._run("patchelf", "--print-needed").split()
+        self.defined, self.undefined = (
+            set(self._binutils("nm", "-Dj", "--without-symbol-versions", only).split())
+            for only in ("--defined-only", "--undefined-only")
+        )
+        versions = self._binutils("readelf", "--version-info", "--wide")
+        self.versioned = re.findall(r"File: (\S+)", versions)
+        found = re.findall(r"Name: GLIBC_(\d+)\.(\d+)\S*  Flags", versions)
+        self.glibc = max(((int(a), int(b)) for a, b in found), default=(0, 0))
+
+    def _run(self, tool: str, *arguments: str | Path) -> str:
+        command = [self._bin / tool, *arguments, self.path]
+        return subprocess.check_output(command, text=True, env={"LC_ALL": "C"})
+
+    def _binutils(self, tool: str, *arguments: str | Path) -> str:
+        return self._run(f"x86_64-conda-linux-gnu-{tool}", *arguments)
+
+    def _patch(self, flag: str, uses: Iterable[Iterable[str]]) -> None:
+        if arguments := [word for use in uses for word in (flag, *use)]:
+            self._run("patchelf", *arguments)
+
+    def drop(self, libraries: list[str]) -> None:
+        self._patch("--remove-needed", zip(libraries))
+        self.needed = [name for name in self.needed if name not in libraries]
+
+    def load_first(self, libraries: list[str]) -> None:
+        # patchelf sorts what one call adds, and each call grows the file by its
+        # string table. So numbers go in, and then become the names.
+        numbered = {f"{i:03}": name for i, name in enumerate(libraries)}
+        self.drop(libraries)
+        self._patch("--add-needed", zip(numbered))
+        self._patch("--replace-needed", numbered.items())
+        self.needed = libraries + self.needed
+
+    def set_search_path(self, path: str) -> None:
+        """An RPATH: LD_LIBRARY_PATH cannot override it, and libraries inherit it."""
+        self._run("patchelf", "--force-rpath", "--set-rpath", path)
+        if not path:  # Removing alone would leave the build's path in the file.
+            self._run("patchelf", "--remove-rpath")
 
 
 def _license_of(library: str, environment: Path) -> tuple[str, bytes]:
@@ -68,36 +109,31 @@ def _license_of(library: str, environment: Path) -> tuple[str, bytes]:
     )
 
 
-def _oldest_glibc(files: list[Elf]) -> tuple[int, int]:
-    found = [
-        re.match(r"GLIBC_(\d+)\.(\d+)", version)
-        for file in files
-        for _, version in file.versions()
-    ]
-    return max((int(match[1]), int(match[2])) for match in found if match)
-
-
 def bundle(programs: Mapping[str, Path], environment: Path) -> Bundle:
     """Gathers `programs`, by their new paths, with the libraries that they load.
 
     Loading is most of a small run. So each library stops asking for those that
     it never calls, and the ones with the most symbols are searched first.
     """
+    with tempfile.TemporaryDirectory() as scratch:
+        return _bundle(programs, environment, Path(scratch))
 
+
+def _bundle(programs: Mapping[str, Path], environment: Path, scratch: Path) -> Bundle:
     @functools.cache
-    def library(name: str) -> Elf:
-        return _stripped(environment / "lib" / name, environment)
+    def library(name: str) -> _Binary:
+        return _Binary(environment / "lib" / name, scratch / "lib" / name, environment)
 
-    def bundled(file: Elf) -> list[str]:
-        return [name for name in file.needed() if not _SYSTEM.fullmatch(name)]
+    def bundled(file: _Binary) -> list[str]:
+        return [name for name in file.needed if not _SYSTEM.fullmatch(name)]
 
-    def closure(file: Elf) -> list[str]:
+    def closure(file: _Binary) -> list[str]:
         names = bundled(file)
         for name in names:
             names.extend(more for more in bundled(library(name)) if more not in names)
         return names
 
-    def unresolved(file: Elf) -> set[str]:
+    def unresolved(file: _Binary) -> set[str]:
         files = [file, *map(library, closure(file))]
         return (
             set()
@@ -105,38 +141,41 @@ def bundle(programs: Mapping[str, Path], environment: Path) -> Bundle:
             .difference(*(f.defined for f in files))
         )
 
-    files = {path: _stripped(source, environment) for path, source in programs.items()}
+    files = {
+        path: _Binary(source, scratch / path, environment)
+        for path, source in programs.items()
+    }
     before = {path: unresolved(file) for path, file in files.items()}
     for name in {name for file in files.values() for name in closure(file)}:
         file = library(name)
-        versioned = {needed for needed, _ in file.versions()}
-        unused = {
-            needed
-            for needed in bundled(file)
-            if needed not in versioned
-            and file.undefined.isdisjoint(library(needed).defined)
-        }
-        file.set_needed([needed for needed in file.needed() if needed not in unused])
+        file.drop(
+            [
+                needed
+                for needed in bundled(file)
+                if needed not in file.versioned
+                and file.undefined.isdisjoint(library(needed).defined)
+            ]
+        )
 
-    libraries: set[str] = set()
     for path, file in files.items():
         if lost := unresolved(file) - before[path]:
             raise BundleError(f"pruning its libraries lost {path} {sorted(lost)[:3]}")
-        libraries.update(closure(file))
-        own = sorted(bundled(file), key=lambda name: -len(library(name).defined))
-        file.set_needed(own + [name for name in file.needed() if name not in own])
         up = "/.." * path.count("/")
         file.set_search_path(f"$ORIGIN{up}/lib" if bundled(file) else "")
+        file.load_first(sorted(bundled(file), key=lambda n: -len(library(n).defined)))
+    loads = {path: closure(file) for path, file in files.items()}
+    libraries = {name for names in loads.values() for name in names}
     static = {
         name
         for name, mark in _LINKED_IN.items()
-        if any(mark in file.data for file in files.values())
+        if any(mark in file.path.read_bytes() for file in files.values())
     }
     licenses = [_license_of(name, environment) for name in sorted(libraries | static)]
     # Each of these already looks in its own folder.
     files |= {f"lib/{name}": library(name) for name in sorted(libraries)}
     return Bundle(
-        files={path: bytes(file.data) for path, file in files.items()},
+        files={path: file.path.read_bytes() for path, file in files.items()},
         licenses=dict([("licenses/kerf.txt", _APACHE.read_bytes()), *licenses]),
-        glibc=_oldest_glibc(list(files.values())),
+        glibc=max(file.glibc for file in files.values()),
+        loads=loads,
     )

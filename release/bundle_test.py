@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from release import bundle
-from release.elf import Elf
 
 ENVIRONMENT = Path(os.environ["KERF_ENV"])
 TOOL = Path("tools/graph")
@@ -75,9 +74,15 @@ def test_a_library_that_is_linked_in_brings_its_licence(bundled):
     assert "licenses/cuda.txt" not in bundled.licenses
 
 
-def test_a_search_path_that_does_not_fit_is_refused():
-    with pytest.raises(ValueError, match="no room"):
-        Elf(TOOL.read_bytes()).set_search_path("x" * 5000)
+def test_the_largest_libraries_come_first_and_the_build_leaves_no_path(tool):
+    needed = output(ENVIRONMENT / "bin/patchelf", "--print-needed", tool).split()
+    own = [path for n in needed if (path := tool.parents[1] / "lib" / n).exists()]
+    nm = [ENVIRONMENT / "bin/x86_64-conda-linux-gnu-nm", "-DjU"]
+    symbols = (output(*nm, "--without-symbol-versions", path).split() for path in own)
+    sizes = [len(set(names)) for names in symbols]
+    assert len(sizes) > 5 and sizes == sorted(sizes, reverse=True)
+    assert needed[: len(own)] == [path.name for path in own]
+    assert bytes(ENVIRONMENT / "lib") not in tool.read_bytes()
 
 
 def test_the_launcher_skips_python_only_where_it_is_sure(tmp_path):

@@ -18,7 +18,6 @@ from pathlib import Path
 
 from release import metadata
 from release.bundle import BundleError, bundle
-from release.elf import Elf
 from release.tarball import file_mode, tarball
 
 _ROOT = Path(__file__).absolute().parent.parent  # Of the runfiles.
@@ -50,11 +49,7 @@ def make_wheel(environment: Path) -> tuple[str, bytes]:
     bundled = bundle(_tools("bin") | extensions, environment)
     for name in extensions:
         # Python would give it whichever copy of a library it had loaded first.
-        if shared := [
-            needed
-            for needed in Elf(bundled.files[name]).needed()
-            if f"lib/{needed}" in bundled.files
-        ]:
+        if shared := bundled.loads[name]:
             raise BundleError(f"{name} must link {', '.join(shared)} statically")
 
     stem = f"kerf-{metadata.version(_ROOT)}"

@@ -5,11 +5,9 @@ import io
 import tarfile
 from collections.abc import Mapping
 
-from release.elf import is_elf
-
 
 def file_mode(data: bytes) -> int:
-    return 0o755 if is_elf(data) or data.startswith(b"#!") else 0o644
+    return 0o755 if data.startswith((b"\x7fELF", b"#!")) else 0o644
 
 
 def tarball(
