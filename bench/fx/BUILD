@@ -2,10 +2,7 @@ load("//base:defs.bzl", "kerf_py_binary")
 
 filegroup(
     name = "corpus",
-    srcs = [
-        "corpus.py",
-        "//bench:harness",
-    ],
+    srcs = ["corpus.py"],
     visibility = [
         "//bench/objectives:__pkg__",
         "//python/tests/fx:__pkg__",

@@ -1,8 +1,6 @@
 """kerf.fx beside torch's CapabilityBasedPartitioner, in one process.
 
-    ./bazelw run //bench/fx:fx_benchmark [-- --quick]
-
-The rows for real models need the FX corpus, and are left out without it.
+./bazelw run //bench/fx:fx_benchmark [-- --quick]
 """
 
 import argparse
@@ -70,7 +68,7 @@ def compare(
     for mode, connected in MODES.items():
         ours, answer = propose(Kerf, module, support, connected, max(21, peer_runs))
         theirs, expected = propose(Torch, module, support, connected, peer_runs)
-        if corpus.as_answer(module, answer) != corpus.as_answer(module, expected):
+        if corpus.as_answer(answer) != corpus.as_answer(expected):
             raise SystemExit(f"{name}, {mode}: the answers differ")
         rows.append(
             [
@@ -90,17 +88,16 @@ def print_proposing(models: list[str]) -> None:
         "ladder", ladder(98), NO_SORT, 11
     )
     for model in models:
-        loader = corpus.loader()
-        module = loader.load(corpus.table(model))
-        rows += compare(model, module, loader.Support(module, "accelerator"), 1)
+        module = corpus.graph(model)
+        rows += compare(model, module, corpus.support(module), 1)
     print_table(["Graph", "Nodes", "Mode", "torch", "Kerf", "Speed-up"], rows)
 
 
-def print_scaling() -> None:
-    loader, rows = corpus.loader(), []
-    for model in ("llama_32", "llama_80", "llama_32_train"):
-        module = loader.load(corpus.table(model))
-        support, size = loader.Support(module, "accelerator"), len(module.graph.nodes)
+def print_scaling(models: list[str]) -> None:
+    rows = []
+    for model in models:
+        module = corpus.graph(model)
+        support, size = corpus.support(module), len(module.graph.nodes)
         row = [model, size]
         for connected in MODES.values():
             seconds, _ = propose(Kerf, module, support, connected, 21)
@@ -140,18 +137,18 @@ def print_fusing(counts: list[int]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--quick", action="store_true", help="leave out torch's slow runs"
+        "--quick", action="store_true", help="leave out the large graphs"
     )
     quick = parser.parse_args().quick
-    gc.freeze()  # Or each collection walks all of torch's modules.
+    models = ["resnet50", "bert_base", "llama_4" if quick else "llama_32"]
+    large = ["llama_2_train"] if quick else ["llama_32", "llama_80", "llama_32_train"]
+    for model in models + large:
+        corpus.graph(model)
+    gc.collect()
+    gc.freeze()  # Or each collection walks all of torch's modules, and these graphs.
     print(f"torch {torch.__version__}; CPU time; the accelerator policy\n")
-    has_corpus = corpus.FOLDER.is_dir()
-    models = ["resnet50", "bert_base", *([] if quick else ["llama_32"])]
-    print_proposing(models if has_corpus else [])
-    if has_corpus:
-        print_scaling()
-    else:
-        print(f"{corpus.FOLDER} is missing, so real models are left out.\n")
+    print_proposing(models)
+    print_scaling(large)
     print_fusing([2, 10, 100] if quick else [2, 10, 100, 1000])
 
 

@@ -11,13 +11,14 @@ from torch.fx.passes.infra.partitioner import Partition
 from bench import harness
 from bench.fx import corpus
 from kerf.fx import CapabilityBasedPartitioner
+from kerf.fx._types import size_in_bytes
 
-MODELS = ["hrnet_w18", "swin_t", "llama_32", "gpt2", "t5_small", "llama_32_train"]
+MODELS = ["swin_t", "bert_base", "gpt2", "llama_32", "llama_32_train"]
 
 
 def output_bytes(partitions: list[Partition]) -> int:
     return sum(
-        node.meta["bytes"]
+        size_in_bytes(node) or 0
         for partition in partitions
         for node in partition.nodes
         if any(user not in partition.nodes for user in node.users)
@@ -25,9 +26,8 @@ def output_bytes(partitions: list[Partition]) -> int:
 
 
 def measure(model: str) -> list[object]:
-    loader = corpus.loader()
-    module = loader.load(corpus.table(model))
-    support = loader.Support(module, "accelerator")
+    module = corpus.graph(model)
+    support = corpus.support(module)
 
     def propose(objective: str) -> list[Partition]:
         partitioner = CapabilityBasedPartitioner(module, support, objective=objective)
@@ -44,9 +44,6 @@ def measure(model: str) -> list[object]:
 
 
 if __name__ == "__main__":
-    if not corpus.FOLDER.is_dir():
-        print(f"{corpus.FOLDER} is missing, so this is left out.")
-        sys.exit()
     harness.print_table(
         ["Model", "Nodes", "Partitions", "Bytes, as a share of torch's", "Time"],
         [measure(model) for model in sys.argv[1:] or MODELS],

@@ -17,9 +17,10 @@ kerf_py_test(
     ],
 )
 
-# Needs ../shared/fx_corpus beside the checkout, so start it with `bazel run`.
+# Exporting the models, and torch's partitioner, take minutes.
 kerf_py_test(
     name = "corpus_test",
+    size = "large",
     data = [
         "//bench/fx:corpus",
         "//python/kerf/fx",

@@ -1,28 +1,23 @@
-"""Kerf's answers beside those that torch 2.14.1 gave on real architectures."""
-
-import functools
+"""Kerf's answers beside torch's own, on real architectures."""
 
 import pytest
+from torch.fx.passes.infra.partitioner import CapabilityBasedPartitioner as Torch
 
 from bench.fx import corpus
-from kerf.fx import CapabilityBasedPartitioner
+from kerf.fx import CapabilityBasedPartitioner as Kerf
 
-ANSWERS = sorted((corpus.FOLDER / "expected").glob("*.json.gz"))
-pytestmark = pytest.mark.skipif(not ANSWERS, reason=f"{corpus.FOLDER} is missing")
-
-
-@functools.cache
-def load(model):
-    return corpus.loader().load(corpus.table(model))
+MODELS = ["resnet50", "swin_t", "bert_base", "gpt2", "llama_4", "llama_2_train"]
 
 
-@pytest.mark.parametrize("path", ANSWERS, ids=lambda path: path.name)
-def test_ids_order_and_members_are_torchs(path):
-    model, policy, mode = path.name.split(".")[:3]
-    partitioner = CapabilityBasedPartitioner(
-        load(model),
-        corpus.loader().Support(load(model), policy),
-        skip_horizontal_fusion=mode == "vertical",
+@pytest.mark.parametrize("connected", [False, True])
+@pytest.mark.parametrize("policy", corpus.POLICIES)
+@pytest.mark.parametrize("model", MODELS)
+def test_ids_order_and_members_are_torchs(model, policy, connected):
+    module = corpus.graph(model)
+    support = corpus.support(module, policy)
+    ours, theirs = (
+        cls(module, support, skip_horizontal_fusion=connected).propose_partitions()
+        for cls in (Kerf, Torch)
     )
-    answer = corpus.as_answer(load(model), partitioner.propose_partitions())
-    assert answer == corpus.read_answer(path)
+    assert len(theirs) > 1
+    assert corpus.as_answer(ours) == corpus.as_answer(theirs)
