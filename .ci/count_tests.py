@@ -37,7 +37,7 @@ def main() -> None:
     counts: Counter[str] = Counter()
     for line in Path(sys.argv[1]).read_text().splitlines():
         if result := json.loads(line).get("testResult"):
-            counts.update(outcomes(result))
+            counts.update(list(outcomes(result)) or ["skipped"])  # It had no case.
     print(counts["passed"], counts["failed"], counts["skipped"])
 
 
