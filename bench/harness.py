@@ -21,6 +21,11 @@ class Usage:
     peak_mib: float
     output: str
 
+    def cells(self) -> list[str]:
+        """Wall time, CPU time and peak memory, for a table."""
+        times = map(duration, (self.seconds, self.cpu_seconds))
+        return [*times, f"{self.peak_mib:,.0f} MiB"]
+
 
 def workspace() -> Path:
     """The checkout."""

@@ -28,13 +28,7 @@ def compare_with_torch(runs: int) -> None:
     print_table(
         ["Command", "Wall time", "CPU time", "Peak memory", "Speed-up"],
         [
-            [
-                f"`{name}`",
-                duration(usage.seconds),
-                duration(usage.cpu_seconds),
-                f"{usage.peak_mib:.0f} MiB",
-                f"{peer.seconds / usage.seconds:.1f}x",
-            ]
+            [f"`{name}`", *usage.cells(), f"{peer.seconds / usage.seconds:.1f}x"]
             for name, usage in usages.items()
         ],
     )

@@ -13,6 +13,7 @@ kerf_py_binary(
     name = "node_times",
     data = [
         "//bench:models",
+        "//python/kerf/onnx",
         "//tools:partition",
     ],
 )

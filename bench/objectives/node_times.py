@@ -1,23 +1,23 @@
 """How well estimated node times rank against those that ONNX Runtime measures."""
 
-import json
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from bench import harness, models
-from kerf._tools import run_tool
+from kerf.onnx import plan
 
 MODELS = ["resnet50", "bert_base", "minilm"]
 RUNS = 7
 
 
-def profile(model: Path, folder: str) -> tuple[str, list[str]]:
-    """Runs a batch of 1 and length 128. Returns the profile, and --dim flags."""
+def profile(model: Path, folder: str) -> tuple[str, dict[str, int]]:
+    """Runs a batch of 1 and length 128. Returns the profile, and the sizes."""
     options = onnxruntime.SessionOptions()
     options.enable_profiling = True
     options.profile_file_prefix = f"{folder}/profile"
@@ -36,15 +36,13 @@ def profile(model: Path, folder: str) -> tuple[str, list[str]]:
         feeds[value.name] = np.ones(shape, "int64" if "int" in value.type else "f")
     for _ in range(RUNS):
         session.run(None, feeds)
-    return session.end_profiling(), [f"--dim={k}={n}" for k, n in sizes.items()]
+    return session.end_profiling(), sizes
 
 
-def host_times(model: Path, *flags: str, measured: bool = False) -> dict[str, float]:
-    common = ["--supported=.*", "--objective=latency", "--format=json"]
-    nodes = json.loads(run_tool("partition", model, *common, *flags))["latency"][
-        "nodes"
-    ]
-    return {n["node"]: n["host_us"] for n in nodes if n["measured"] == measured}
+def host_times(model: Path, measured: bool, **flags: Any) -> dict[str, float]:
+    latency = plan(model, supported=".*", objective="latency", **flags).latency
+    assert latency is not None
+    return {n.node: n.host_us for n in latency.nodes if n.measured == measured}
 
 
 def ranks(values: list[float]) -> NDArray[np.float64]:
@@ -62,13 +60,9 @@ def compare(name: str) -> list[object]:
     model = models.path(name)
     with tempfile.TemporaryDirectory() as folder:
         times, dims = profile(model, folder)
-        measured = host_times(model, *dims, f"--node_times={times}", measured=True)
-    estimated = host_times(model, *dims)
-    return [
-        name,
-        len(measured),
-        spearman(estimated, measured),
-    ]
+        measured = host_times(model, measured=True, dim=dims, node_times=times)
+    estimated = host_times(model, measured=False, dim=dims)
+    return [name, len(measured), spearman(estimated, measured)]
 
 
 if __name__ == "__main__":

@@ -1,12 +1,9 @@
 load("//base:defs.bzl", "kerf_py_binary")
 
-[kerf_py_binary(
-    name = name,
+kerf_py_binary(
+    name = "speed",
     data = [
         "//bench:models",
         "//tools:partition",
     ],
-) for name in [
-    "peer_counts",
-    "speed",
-]]
+)

@@ -38,13 +38,7 @@ def against_the_peer(runs: int, peer_runs: int) -> None:
     harness.print_table(
         ["Command", "Time", "CPU time", "Peak memory", "Speed-up"],
         [
-            [
-                label,
-                harness.duration(usage.seconds),
-                harness.duration(usage.cpu_seconds),
-                f"{usage.peak_mib:,.0f} MiB",
-                f"{peer.seconds / usage.seconds:.0f}x",
-            ]
+            [label, *usage.cells(), f"{peer.seconds / usage.seconds:.0f}x"]
             for label, usage in usages.items()
         ],
     )
@@ -92,15 +86,8 @@ def scaling(runs: int) -> None:
     harness.print_table(
         ["Nodes", "Time", "CPU time", "Peak memory"],
         [
-            *(
-                [
-                    f"{count:,}",
-                    harness.duration(usage.seconds),
-                    harness.duration(usage.cpu_seconds),
-                    f"{usage.peak_mib:,.0f} MiB",
-                ]
-                for count, usage in zip(SCALING_NODES, usages, strict=True)
-            ),
+            [f"{SCALING_NODES[0]:,}", *small.cells()],
+            [f"{SCALING_NODES[1]:,}", *large.cells()],
             [
                 "Ratio",
                 f"{large.seconds / small.seconds:.1f}x",

@@ -18,6 +18,7 @@ kerf_py_binary(
     name = "agreement",
     data = [
         "//bench:harness",
+        "//python/kerf/onnx",
         "//tools:partition",
     ],
 )

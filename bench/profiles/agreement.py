@@ -9,7 +9,6 @@ import argparse
 import ctypes
 import functools
 import importlib
-import json
 import multiprocessing
 import os
 import subprocess
@@ -27,7 +26,7 @@ import onnxruntime as ort
 from onnx.backend.test.case.node import collect_testcases
 
 from bench import harness
-from kerf._tools import run_tool
+from kerf.onnx import plan
 
 _MODULES = {"qnn": "onnxruntime_qnn", "webgpu": "onnxruntime_ep_webgpu"}
 _OPSETS = range(17, 25)  # A case runs at the first of these in which it is valid.
@@ -137,23 +136,15 @@ def verdicts(backend: str, paths: list[Path]) -> Iterator[bool]:
 def compare(backend: str, paths: list[Path], list_them: bool) -> list[object]:
     counts: Counter[str] = Counter()
     for path, taken in zip(paths, verdicts(backend, paths), strict=True):
-        report = json.loads(
-            run_tool(
-                "partition",
-                path,
-                f"--backend={backend}",
-                "--min_nodes=1",
-                "--format=json",
-            )
-        )
-        if not report["summary"]["live_nodes"]:
+        report = plan(path, backend=backend, min_nodes=1)
+        if not report.summary.live_nodes:
             continue
-        if taken == (not report["fallbacks"]):
+        if taken == (not report.fallbacks):
             outcome = "agree"
-        elif report["fallbacks"]:
+        elif report.fallbacks:
             outcome = "wrongly unsupported"
         else:
-            outcome = "caveat" if report["caveats"] else "wrongly supported"
+            outcome = "caveat" if report.caveats else "wrongly supported"
         counts[outcome] += 1
         if list_them and outcome != "agree":
             print(f"{backend}: {path.stem}: {outcome}", file=sys.stderr)

@@ -1,6 +1,6 @@
 """Times `kerf split` beside cp and onnx.utils.extract_model, and runs the stages.
 
-    ./bazelw run //bench/split -- [--runs=N] [bert] [large] [stages] [unrolled]
+    ./bazelw run //bench/split -- [--runs=N] [bert] [large] [stages]
 
 `large` needs 7 GB of disk. Exits 1 if any stage is invalid or differs.
 """
@@ -8,7 +8,6 @@
 import argparse
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -20,6 +19,7 @@ from onnx import TensorProto, helper
 
 import kerf.onnx
 from bench import harness, models
+from kerf._tools import run_tool
 
 _EXTRACT = """
 import sys, onnx.utils
@@ -154,8 +154,7 @@ def many_stages(scratch: Path, runs: int) -> None:
             _write_sines(model, stages, cut)
             _empty(out)
             at = ",".join(f"v{i}" for i in range(1, stages))
-            command = harness.kerf("split", model, f"--at={at}", f"--out={out}")
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            run_tool("split", model, f"--at={at}", f"--out={out}")
             check = harness.measure([sys.executable, "-m", "kerf.onnx", model, out], 1)
             run = harness.measure([sys.executable, "-c", _SESSION, out, str(cut)], 1)
             peaks = [f"{usage.peak_mib:,.0f} MiB" for usage in (check, run)]
@@ -165,31 +164,8 @@ def many_stages(scratch: Path, runs: int) -> None:
     harness.print_table(header, rows)
 
 
-def unrolled(scratch: Path, runs: int) -> None:
-    del runs  # Sizes do not vary.
-    model, out, rows = scratch / "unrolled.onnx", scratch / "out", []
-    for steps in (100, 1000, 10000):
-        body = " ".join(
-            f"p{i + 1} = Add(p{i}, dt) a{i} = Mul(x{i}, p{i + 1}) x{i + 1} = Sin(a{i})"
-            for i in range(steps)
-        )
-        text = f"""<ir_version: 10, opset_import: ["": 21]>
-            unrolled(float[1] x0) => (float[1] x{steps})
-            <float[1] p0 = {{0}}, float[1] dt = {{1}}> {{ {body} }}"""
-        onnx.save(onnx.parser.parse_model(text), model)
-        _empty(out)
-        flags = ("--unsupported=Sin", "--min_nodes=1", f"--out={out}")
-        subprocess.run(
-            harness.kerf("split", model, *flags), check=True, capture_output=True
-        )
-        size = sum(stage.stat().st_size for stage in out.glob("stage_*"))
-        rows.append([f"{steps:,}", f"{size / 2**10:,.0f} KiB"])
-    print("A constant that each step adds to, with two cuts in each step:\n")
-    harness.print_table(["Steps", "All stages"], rows)
-
-
 def main() -> None:
-    cases = {"bert": bert, "large": large, "stages": many_stages, "unrolled": unrolled}
+    cases = {"bert": bert, "large": large, "stages": many_stages}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="|".join(cases))
     parser.add_argument("--runs", type=int, default=5)
