@@ -2,24 +2,20 @@
 # that you want, or on :builtin for all of them.
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = ["//visibility:private"])
 
-PUBLIC = ["//visibility:public"]
-
-WITH_ENVINFO = ["//envinfo:__subpackages__"]
 
 proto_library(
     name = "devices_proto",
     srcs = ["devices.proto"],
     visibility = [
+        "//accel/report:__pkg__",
         "//stored:__pkg__",
-        "//tools/devices:__pkg__",
     ],
 )
 
 cc_proto_library(
     name = "devices_cc_proto",
-    visibility = PUBLIC,
+    visibility = ["//visibility:public"],
     deps = [":devices_proto"],
 )
 
@@ -40,7 +36,7 @@ cc_library(
     name = "accelerator",
     srcs = ["accelerator.cc"],
     hdrs = ["accelerator.h"],
-    visibility = PUBLIC,
+    visibility = ["//visibility:public"],
     deps = [
         ":device_setting",
         ":devices_cc_proto",
@@ -56,7 +52,7 @@ cc_library(
     name = "registry",
     srcs = ["registry.cc"],
     hdrs = ["registry.h"],
-    visibility = PUBLIC,
+    visibility = ["//visibility:public"],
     deps = [
         ":accelerator",
         ":devices_cc_proto",
@@ -74,7 +70,7 @@ cc_library(
     name = "pci",
     srcs = ["pci.cc"],
     hdrs = ["pci.h"],
-    visibility = WITH_ENVINFO,
+    visibility = ["//envinfo:__pkg__"],
     deps = [
         "//base/host",
         "@com_google_absl//absl/strings",
@@ -86,7 +82,10 @@ cc_library(
     name = "visible_devices",
     srcs = ["visible_devices.cc"],
     hdrs = ["visible_devices.h"],
-    visibility = WITH_ENVINFO + ["//fuzz:__pkg__"],
+    visibility = [
+        "//envinfo:__pkg__",
+        "//fuzz:__pkg__",
+    ],
     deps = ["@com_google_absl//absl/strings"],
 )
 
@@ -124,7 +123,7 @@ cc_library(
     name = "cuda",
     srcs = ["cuda.cc"],
     hdrs = ["cuda.h"],
-    visibility = PUBLIC,
+    visibility = ["//visibility:public"],
     deps = [
         ":accelerator",
         ":cuda_system",
@@ -212,7 +211,7 @@ cc_library(
     name = "cpu",
     srcs = ["cpu.cc"],
     hdrs = ["cpu.h"],
-    visibility = PUBLIC,
+    visibility = ["//visibility:public"],
     deps = [
         ":accelerator",
         ":cgroups",
@@ -232,7 +231,7 @@ cc_library(
     name = "ipu",
     srcs = ["ipu.cc"],
     hdrs = ["ipu.h"],
-    visibility = PUBLIC,
+    visibility = ["//visibility:public"],
     deps = [
         ":accelerator",
         ":device_setting",
@@ -254,7 +253,7 @@ cc_library(
     name = "sysfs_gpus",
     srcs = ["sysfs_gpus.cc"],
     hdrs = ["sysfs_gpus.h"],
-    visibility = PUBLIC,
+    visibility = ["//visibility:public"],
     deps = [
         ":accelerator",
         ":devices_cc_proto",
@@ -270,7 +269,7 @@ cc_library(
 
 cc_library(
     name = "builtin",
-    visibility = PUBLIC,
+    visibility = ["//visibility:public"],
     deps = [
         ":cpu",
         ":cuda",
@@ -299,6 +298,6 @@ cc_library(
     name = "testing",
     testonly = True,
     hdrs = ["testing.h"],
-    visibility = WITH_ENVINFO,
+    visibility = ["//envinfo:__pkg__"],
     deps = ["//base/host:fake_host"],
 )

@@ -146,3 +146,10 @@ cc_library(
     name = "version",
     hdrs = ["version.h"],
 )
+
+cc_library(
+    name = "style",
+    srcs = ["style.cc"],
+    hdrs = ["style.h"],
+    deps = ["@com_google_absl//absl/strings"],
+)

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,6 +53,17 @@ absl::StatusOr<UniqueFd> OpenToRead(const std::string& path) {
         absl::StrCat(path, " is a directory; name a file in it"));
   }
   return fd;
+}
+
+absl::StatusOr<UniqueFd> MemoryFile(std::string_view bytes) {
+  UniqueFd fd(memfd_create("kerf", MFD_CLOEXEC));
+  if (fd.get() < 0) return FileError(errno, "create", "a file in memory");
+  KERF_RETURN_IF_ERROR(WriteAll(fd.get(), bytes, "a file in memory"));
+  return fd;
+}
+
+std::string PathOf(const UniqueFd& fd) {
+  return absl::StrCat("/proc/self/fd/", fd.get());
 }
 
 std::string FileName(const std::string& path) {

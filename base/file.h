@@ -43,6 +43,12 @@ absl::Status InFile(std::string_view path, const absl::Status& status);
 // Opens a file or pipe to read. A directory is an error.
 absl::StatusOr<UniqueFd> OpenToRead(const std::string& path);
 
+// A file with no name that holds `bytes`.
+absl::StatusOr<UniqueFd> MemoryFile(std::string_view bytes);
+
+// A path that opens the very file of `fd` again, for as long as that is open.
+std::string PathOf(const UniqueFd& fd);
+
 // The last part of `path`, as reports give it.
 std::string FileName(const std::string& path);
 

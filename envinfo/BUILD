@@ -1,9 +1,6 @@
 # The environment report: see docs/environment.md. Start reading at collect.h.
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = ["//visibility:private"])
-
-TOOL = ["//tools/environment:__pkg__"]
 
 proto_library(
     name = "report_proto",
@@ -13,7 +10,7 @@ proto_library(
 
 cc_proto_library(
     name = "report_cc_proto",
-    visibility = TOOL,
+    visibility = ["//tools:__pkg__"],
     deps = [":report_proto"],
 )
 
@@ -223,7 +220,10 @@ cc_library(
     name = "redact",
     srcs = ["redact.cc"],
     hdrs = ["redact.h"],
-    visibility = TOOL + ["//fuzz:__pkg__"],
+    visibility = [
+        "//fuzz:__pkg__",
+        "//tools:__pkg__",
+    ],
     deps = [
         "//base:text",
         "//base/host",
@@ -246,7 +246,7 @@ cc_library(
     name = "collect",
     srcs = ["collect.cc"],
     hdrs = ["collect.h"],
-    visibility = TOOL + ["//fuzz:__pkg__"],
+    visibility = ["//visibility:public"],
     deps = [
         ":conda",
         ":facts",
@@ -292,7 +292,6 @@ cc_library(
     name = "torch_layout",
     srcs = ["torch_layout.cc"],
     hdrs = ["torch_layout.h"],
-    visibility = TOOL,
     deps = [
         ":fields",
         ":report_cc_proto",
@@ -309,7 +308,10 @@ cc_library(
     name = "diff",
     srcs = ["diff.cc"],
     hdrs = ["diff.h"],
-    visibility = TOOL + ["//fuzz:__pkg__"],
+    visibility = [
+        "//fuzz:__pkg__",
+        "//tools:__pkg__",
+    ],
     deps = [
         ":fields",
         ":packages",
@@ -335,6 +337,20 @@ kerf_cc_test(
         ":report_cc_proto",
         ":torch_layout",
         "//base:proto_io",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "text_report",
+    srcs = ["text_report.cc"],
+    hdrs = ["text_report.h"],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        ":report_cc_proto",
+        ":torch_layout",
+        "//base:style",
+        "//base:text",
         "@com_google_absl//absl/strings",
     ],
 )

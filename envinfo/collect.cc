@@ -225,6 +225,10 @@ void ShortenQuotations(Report& report) {
 
 }  // namespace
 
+absl::StatusOr<Report> Collect(const Options& options) {
+  return Collect(RealHost(), options);
+}
+
 absl::StatusOr<Report> Collect(const Host& host, const Options& options) {
   KERF_ASSIGN_OR_RETURN(const std::string python,
                         ChoosePython(host, options.python));

@@ -13,9 +13,11 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -24,6 +26,7 @@
 #include "absl/strings/str_split.h"
 #include "accel/device_setting.h"
 #include "accel/ipu.h"
+#include "accel/profiles/catalog.h"
 #include "accel/profiles/profile.h"
 #include "accel/visible_devices.h"
 #include "base/file.h"
@@ -31,8 +34,8 @@
 #include "base/proto_io.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "cudagraphs/planning/capture.h"
 #include "cudagraphs/planning/histogram.h"
-#include "cudagraphs/planning/planner.h"
 #include "cudagraphs/planning/sizes.h"
 #include "envinfo/collect.h"
 #include "envinfo/diff.h"
@@ -41,23 +44,20 @@
 #include "envinfo/torch_build.h"
 #include "graph/graph.h"
 #include "graph/load.h"
-#include "graph/onnx/model.h"
+#include "graph/model.h"
 #include "graph/overrides.h"
 #include "graph/proto_form.h"
 #include "graph/pt2/testing.h"
 #include "graph/text_form.h"
+#include "partition/cost/node_times.h"
+#include "partition/explain/explain.h"
+#include "partition/render/render.h"
 #include "partition/report.pb.h"
-#include "tools/objective/node_times.h"
-#include "tools/planning/report.h"
-#include "tools/planning/request.h"
-#include "tools/planning/text_report.h"
-#include "tools/render/formats.h"
-#include "tools/splitting/folds.h"
-#include "tools/splitting/manifest.pb.h"
-#include "tools/splitting/placement.h"
-#include "tools/splitting/plan_file.h"
-#include "tools/splitting/staging.h"
-#include "tools/splitting/write.h"
+#include "partition/split/manifest.pb.h"
+#include "partition/split/placement.h"
+#include "partition/split/plan_file.h"
+#include "partition/split/split.h"
+#include "partition/split/staging.h"
 
 namespace kerf {
 namespace {
@@ -81,35 +81,42 @@ std::string AsFile(std::string_view bytes) {
   return absl::StrCat("/proc/self/fd/", fd);
 }
 
-void UseGraph(const absl::StatusOr<graph::Graph>& graph) {
-  if (!graph.ok()) return;
-  RequireOk(graph::ParseText(ToText(*graph)).status());
-  RequireOk(FromProto(ToProto(*graph)).status());
-  RequireOk(cudagraphs::PlanCapture(*graph).status());
+absl::StatusOr<partition::Explanation> Explain(
+    const graph::Model& model, const partition::ExplainOptions& options) {
+  const graph::Dialect dialect = model.graph().dialect();
+  return Explain(
+      model,
+      {*accel::LoadProfile(
+          dialect == graph::Dialect::kOnnx ? "nnapi" : "xnnpack", dialect)},
+      options);
+}
 
-  tools::PlanRequest request;
-  request.backends = {graph->dialect() == graph::Dialect::kOnnx ? "nnapi"
-                                                                : "xnnpack"};
-  request.connected = graph->num_values() % 2 == 0;
-  constexpr const char* kObjectives[] = {"fewest", "bytes", "latency"};
-  request.objective.name = kObjectives[graph->num_nodes() % 3];
-  const auto report =
-      MakeReport(*graph, request, {.advise = graph->num_nodes() < 20});
-  RequireOk(report.status());
-  RequireOk(ToJson(*report).status());
-  Require(IsValidUtf8(tools::TextReport(*report, {})), "a report is UTF-8");
-  RequireOk(split::PlaceByPlan(*graph, *report).status());
+void UseModel(const absl::StatusOr<graph::Model>& model) {
+  if (!model.ok()) return;
+  const graph::Graph& graph = model->graph();
+  RequireOk(graph::ParseText(ToText(graph)).status());
+  RequireOk(FromProto(ToProto(graph)).status());
+  RequireOk(cudagraphs::PlanCapture(*model).status());
 
-  const std::vector<std::string> formats = render::Formats();
-  const std::string& format = formats[graph->num_values() % formats.size()];
-  Require(IsValidUtf8(*render::Render(format, *graph, *report)),
-          "a picture is UTF-8");
+  const auto answer = Explain(
+      *model,
+      {.connected = graph.num_values() % 2 == 0,
+       .objective = static_cast<partition::Objective>(graph.num_nodes() % 3),
+       .advise = graph.num_nodes() < 20});
+  RequireOk(answer.status());
+  RequireOk(split::PlaceByNames(graph, answer->report).status());
+  const auto format = static_cast<render::Format>(
+      graph.num_values() % std::size(render::kFormatNames));
+  Require(IsValidUtf8(*render::Render(*model, answer->report, format)),
+          "a report is UTF-8");
+}
+
+void UseGraph(absl::StatusOr<graph::Graph> graph) {
+  if (graph.ok()) UseModel(graph::Model(*std::move(graph)));
 }
 
 // ONNX, a .pt2 archive or a graph proto, as its seeds are.
-void Model(std::string_view bytes) {
-  UseGraph(graph::LoadGraph(AsFile(bytes)));
-}
+void Model(std::string_view bytes) { UseModel(graph::Model::FromBytes(bytes)); }
 
 // An ONNX model, beside a file of external data, through to its stages.
 void Split(std::string_view bytes) {
@@ -117,23 +124,13 @@ void Split(std::string_view bytes) {
   const std::string path = folder / "model.onnx";
   std::ofstream(path, std::ios::binary) << bytes;
   std::ofstream(folder / "weights", std::ios::binary) << std::string(4096, 'w');
-  const auto model = graph::OnnxModel::Read(path);
+  const auto model = graph::Model::Load(path);
   if (!model.ok()) return;
-  const graph::Graph& graph = model->graph();
-  tools::PlanRequest request;
-  request.backends = {"nnapi"};
-  const auto plan = MakeReport(graph, request, {.advise = false});
-  RequireOk(plan.status());
-  const auto placement = split::PlaceByPlan(graph, *plan);
-  RequireOk(placement.status());
-  const auto unproved = UnprovedFolds(*model, *placement);
-  if (!unproved.ok()) return;
-  const auto stages = MakeStages(graph, *placement, *unproved);
-  if (!stages.ok()) return;
-
-  split::WriteOptions options = {.folder = folder / "stages", .force = true};
+  const auto answer = Explain(*model, {.advise = false});
+  RequireOk(answer.status());
+  split::SplitOptions options = {.folder = folder / "stages", .force = true};
   if (bytes.size() % 2 == 0) options.inline_limit = 0;
-  const auto manifest = WriteStages(*model, {}, *placement, *stages, options);
+  const auto manifest = split::Split(*model, *answer, options);
   if (!manifest.ok()) return;
   for (const split::StageInfo& stage : manifest->stages())
     RequireOk(graph::LoadGraph(folder / "stages" / stage.file()).status());
@@ -167,10 +164,10 @@ const graph::Graph& SmallGraph() {
 
 void Plan(std::string_view bytes) {
   graph::Overrides overrides;
-  auto plan = split::ReadPlan(AsFile(bytes), overrides);
-  if (!plan.ok()) return;
+  auto plan = split::ReadPlan(AsFile(bytes));
+  if (!plan.ok() || !split::AddSizes(*plan, overrides).ok()) return;
   plan->clear_model();
-  const auto placement = split::PlaceByPlan(SmallGraph(), *plan);
+  const auto placement = split::PlaceByNames(SmallGraph(), *plan);
   if (placement.ok()) RequireOk(MakeStages(SmallGraph(), *placement).status());
 }
 
@@ -185,7 +182,7 @@ void Profile(std::string_view bytes) {
 }
 
 void NodeTimes(std::string_view bytes) {
-  const auto times = tools::NodeTimes::Read(AsFile(bytes));
+  const auto times = partition::NodeTimes::Read(AsFile(bytes));
   if (!times.ok()) return;
   for (const auto us : times->For(SmallGraph()))
     Require(us.value_or(0) >= 0, "no time is negative");

@@ -1,8 +1,6 @@
 # The IR and its own formats. The readers of other formats are below.
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = ["//:__subpackages__"])
-
 cc_library(
     name = "topology",
     srcs = ["topology.cc"],
@@ -14,14 +12,13 @@ cc_library(
     name = "sort",
     srcs = ["sort.cc"],
     hdrs = ["sort.h"],
-    visibility = [":__subpackages__"],
+    visibility = ["//graph/onnx:__pkg__"],
     deps = [":topology"],
 )
 
 cc_library(
     name = "name_index",
     hdrs = ["name_index.h"],
-    visibility = ["//visibility:private"],
     deps = ["@com_google_absl//absl/hash"],
 )
 
@@ -29,7 +26,6 @@ cc_library(
     name = "scanner",
     srcs = ["scanner.cc"],
     hdrs = ["scanner.h"],
-    visibility = ["//visibility:private"],
     deps = [
         "//base:text",
         "@com_google_absl//absl/status",
@@ -67,6 +63,7 @@ cc_library(
     deps = [
         ":topology",
         ":type",
+        "//graph/ops:table",
     ],
 )
 
@@ -76,9 +73,11 @@ cc_library(
     hdrs = ["overrides.h"],
     visibility = ["//visibility:public"],
     deps = [
+        ":dim_expression",
         ":type",
         "//base:status_macros",
         "//base:suggest",
+        "//base:text",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/strings",
     ],
@@ -87,16 +86,6 @@ cc_library(
 kerf_cc_test(
     name = "overrides_test",
     deps = [":overrides"],
-)
-
-cc_library(
-    name = "op_traits",
-    srcs = ["op_traits.cc"],
-    hdrs = ["op_traits.h"],
-    deps = [
-        ":graph",
-        "@com_google_absl//absl/strings",
-    ],
 )
 
 cc_library(
@@ -109,15 +98,17 @@ cc_library(
     hdrs = ["builder.h"],
     visibility = ["//visibility:public"],
     deps = [
+        ":dim_expression",
         ":graph",
         ":name_index",
-        ":op_traits",
         ":overrides",
         ":sort",
         ":topology",
         ":type",
         "//base:status_macros",
         "//base:text",
+        "//graph/ops:nodes",
+        "//graph/ops:table",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
@@ -152,11 +143,11 @@ cc_library(
     deps = [
         ":builder",
         ":graph",
-        ":op_traits",
         ":overrides",
         ":scanner",
         ":type",
         "//base:status_macros",
+        "//graph/ops:nodes",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -170,7 +161,6 @@ kerf_cc_test(
     deps = [
         ":graph",
         ":text_form",
-        "//base:file",
         "//base:text_file",
     ],
 )
@@ -180,6 +170,7 @@ cc_library(
     testonly = True,
     srcs = ["testing.cc"],
     hdrs = ["testing.h"],
+    visibility = ["//:above_graph"],
     deps = [
         ":graph",
         ":text_form",
@@ -191,6 +182,10 @@ cc_library(
     name = "fingerprint",
     srcs = ["fingerprint.cc"],
     hdrs = ["fingerprint.h"],
+    visibility = [
+        "//partition/explain:__pkg__",
+        "//partition/split:__pkg__",
+    ],
     deps = [
         ":graph",
         "@com_google_absl//absl/strings:str_format",
@@ -201,10 +196,14 @@ cc_library(
     name = "weights",
     srcs = ["weights.cc"],
     hdrs = ["weights.h"],
+    visibility = [
+        "//partition/cost:__pkg__",
+        "//partition/explain:__pkg__",
+    ],
     deps = [
         ":graph",
-        ":op_traits",
         ":type",
+        "//graph/ops:table",
         "@com_google_absl//absl/container:flat_hash_set",
     ],
 )
@@ -224,6 +223,10 @@ cc_library(
     name = "proto_form",
     srcs = ["proto_form.cc"],
     hdrs = ["proto_form.h"],
+    visibility = [
+        "//fuzz:__pkg__",
+        "//tools:__pkg__",
+    ],
     deps = [
         ":builder",
         ":graph",
@@ -248,7 +251,6 @@ kerf_cc_test(
         ":proto_form",
         ":testing",
         ":text_form",
-        "//base:file",
         "//base:text_file",
     ],
 )
@@ -258,6 +260,7 @@ cc_library(
     srcs = ["sniff.cc"],
     hdrs = ["sniff.h"],
     deps = [
+        "//base:file",
         "//base:text",
         "//base:text_file",
         "@com_google_absl//absl/status",
@@ -277,23 +280,13 @@ cc_library(
     hdrs = ["load.h"],
     visibility = ["//visibility:public"],
     deps = [
-        ":builder",
-        ":data_files",
         ":graph",
-        ":graph_cc_proto",
-        ":node_count",
+        ":model",
         ":overrides",
-        ":proto_form",
         ":sniff",
-        ":text_form",
         "//base:file",
         "//base:status_macros",
-        "//base:text_file",
-        "//graph/onnx:reader",
-        "//graph/pt2:reader",
-        "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
     ],
 )
 
@@ -301,6 +294,11 @@ cc_library(
     name = "data_files",
     srcs = ["data_files.cc"],
     hdrs = ["data_files.h"],
+    visibility = [
+        "//accel/profiles:__pkg__",
+        "//graph/onnx:__pkg__",
+        "//partition/split:__pkg__",
+    ],
     deps = [
         ":graph",
         ":walk",
@@ -311,6 +309,11 @@ cc_library(
     name = "walk",
     srcs = ["walk.cc"],
     hdrs = ["walk.h"],
+    visibility = [
+        "//graph/ops:__pkg__",
+        "//partition/explain:__pkg__",
+        "//partition/split:__pkg__",
+    ],
     deps = [
         ":graph",
         ":type",
@@ -323,7 +326,6 @@ cc_library(
     name = "node_count",
     srcs = ["node_count.cc"],
     hdrs = ["node_count.h"],
-    visibility = ["//visibility:private"],
     deps = [
         ":graph_cc_proto",
         "@com_google_absl//absl/functional:function_ref",
@@ -339,7 +341,94 @@ kerf_cc_test(
         ":node_count",
         ":proto_form",
         ":testing",
-        "//base:file",
         "//base:text_file",
+    ],
+)
+
+proto_library(
+    name = "summary_proto",
+    srcs = ["summary.proto"],
+    visibility = ["//stored:__pkg__"],
+)
+
+cc_proto_library(
+    name = "summary_cc_proto",
+    visibility = ["//tools:__pkg__"],
+    deps = [":summary_proto"],
+)
+
+cc_library(
+    name = "summary",
+    srcs = ["summary.cc"],
+    hdrs = ["summary.h"],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        ":fingerprint",
+        ":summary_cc_proto",
+        ":type",
+        ":walk",
+        ":weights",
+        "//base:file",
+        "//base:style",
+        "//base:text",
+        "//graph",
+        "//graph/ops:nodes",
+        "@com_google_absl//absl/strings",
+        "@com_google_protobuf//:protobuf",
+    ],
+)
+
+cc_library(
+    name = "dim_expression",
+    srcs = ["dim_expression.cc"],
+    hdrs = ["dim_expression.h"],
+    visibility = [
+        "//accel/profiles:__pkg__",
+        "//cudagraphs/planning:__pkg__",
+        "//graph/onnx:__pkg__",
+    ],
+    deps = [
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+kerf_cc_test(
+    name = "dim_expression_test",
+    deps = [":dim_expression"],
+)
+
+cc_library(
+    name = "model",
+    srcs = ["model.cc"],
+    hdrs = ["model.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":builder",
+        ":data_files",
+        ":graph",
+        ":graph_cc_proto",
+        ":node_count",
+        ":overrides",
+        ":proto_form",
+        ":sniff",
+        ":text_form",
+        "//base:file",
+        "//base:status_macros",
+        "//base:text_file",
+        "//graph/onnx:model",
+        "//graph/pt2:reader",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+kerf_cc_test(
+    name = "model_test",
+    deps = [
+        ":model",
+        ":testing",
+        ":type",
     ],
 )

@@ -11,12 +11,15 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "graph/dim_expression.h"
 #include "graph/graph.h"
 #include "graph/name_index.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
+#include "graph/ops/table.h"
 #include "graph/overrides.h"
 #include "graph/topology.h"
 #include "graph/type.h"
@@ -146,7 +149,15 @@ int32_t GraphBuilder::AddNode(NodeSpec node) {
   const std::string_view domain = CanonicalDomain(node.domain);
   op_key_.assign(domain).append(1, '\0').append(node.op);
   const auto [op, added] = op_ids_.try_emplace(op_key_, graph_.num_ops());
-  if (added) graph_.ops_.push_back({AsName(domain), AsName(node.op)});
+  if (added) {
+    graph_.ops_.push_back({AsName(domain), AsName(node.op)});
+    // In ATen, a plain word such as Dropout names some Python callable.
+    const bool is_python = graph_.dialect() == Dialect::kAten &&
+                           !absl::StrContains(node.op, '.') &&
+                           node.op != "getitem";
+    graph_.rows_.push_back(
+        is_python ? ops::Row() : ops::Find(QualifiedName(graph_.ops_.back())));
+  }
   graph_.nodes_.push_back(
       {.name = AsName(node.name),
        .op = op->second,
@@ -189,6 +200,9 @@ absl::Status GraphBuilder::CheckOverrides(const Overrides& overrides) const {
     if (!type.shape || overrides.dims.empty()) continue;
     for (const Dim& dim : *type.shape) {
       if (!dim.name.empty()) dims.push_back(dim.name);
+      for (const std::string_view symbol : DimExpression(dim.name).symbols()) {
+        dims.emplace_back(symbol);
+      }
     }
   }
   if (!overrides.types.empty()) {
@@ -211,8 +225,7 @@ void GraphBuilder::Apply(const Overrides& overrides) {
   for (Type& type : graph_.types_) {
     if (!type.shape) continue;
     for (Dim& dim : *type.shape) {
-      const auto bound = overrides.dims.find(dim.name);
-      if (bound != overrides.dims.end()) dim = {.size = bound->second};
+      if (const auto size = overrides.SizeOf(dim.name)) dim = {.size = *size};
     }
   }
 }

@@ -10,7 +10,8 @@
 
 #include "graph/builder.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
+#include "graph/ops/table.h"
 #include "graph/topology.h"
 #include "graph/type.h"
 
@@ -44,9 +45,9 @@ std::pair<const Graph*, ValueId> GraphBuilder::Resolve(ValueId value) const {
 
 // If `node` only measures fixed dimensions, gives its output their value.
 bool GraphBuilder::FoldShape(NodeId node) {
-  const Op& op = graph_.op(node);
-  if (!MeasuresShape(op)) return false;
-  const bool is_shape = op.name == "Shape", is_size = op.name == "Size";
+  if (!graph_.row(node).Has(ops::kGivesSizes | ops::kGivesCount)) return false;
+  const bool is_shape = graph_.op(node).name == "Shape";
+  const bool is_size = graph_.row(node).Has(ops::kGivesCount);
   const auto inputs = graph_.inputs(node), outputs = graph_.outputs(node);
   if (inputs.empty() || inputs[0] == kNoValue || outputs.size() != 1 ||
       outputs[0] == kNoValue) {

@@ -17,6 +17,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/ops/table.h"
 #include "graph/topology.h"
 #include "graph/type.h"
 
@@ -112,6 +113,8 @@ class Graph {
   const std::string& node_name(NodeId n) const { return nodes_[n].name; }
   OpId op_id(NodeId n) const { return nodes_[n].op; }
   const Op& op(NodeId n) const { return ops_[nodes_[n].op]; }
+  // What Kerf knows of the node's operator. Not public.
+  const ops::Row& row(NodeId n) const { return rows_[nodes_[n].op]; }
   // The node's position in the file that it was read from.
   int32_t source_index(NodeId n) const { return nodes_[n].source_index; }
   // By position, with kNoValue where one is omitted.
@@ -185,6 +188,7 @@ class Graph {
   std::vector<std::string> warnings_;
   std::vector<ValueId> inputs_, outputs_;
   std::vector<Op> ops_;
+  std::vector<ops::Row> rows_;
   std::vector<Type> types_ = {Type()};
   std::vector<Literal> literals_;
   std::vector<WeightRef> weights_;

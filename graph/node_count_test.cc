@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "base/file.h"
 #include "base/text_file.h"
 #include "graph/proto_form.h"
 #include "graph/testing.h"

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -19,6 +19,8 @@
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
 #include "base/suggest.h"
+#include "base/text.h"
+#include "graph/dim_expression.h"
 #include "graph/type.h"
 
 namespace kerf::graph {
@@ -70,6 +72,14 @@ absl::Status Overrides::AddType(std::string_view text) {
   KERF_ASSIGN_OR_RETURN(types[std::string(text.substr(0, equals))],
                         ParseType(text.substr(equals + 1)));
   return absl::OkStatus();
+}
+
+std::optional<int64_t> Overrides::SizeOf(std::string_view dim_name) const {
+  if (dims.empty()) return std::nullopt;
+  return DimExpression(dim_name).Evaluate([&](std::string_view name) {
+    const auto found = dims.find(AsName(name));
+    return found == dims.end() ? std::nullopt : std::optional(found->second);
+  });
 }
 
 absl::Status Overrides::CheckNames(

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,6 +27,9 @@ struct Overrides {
   absl::Status AddDims(std::string_view text);
   // Adds "VALUE=DTYPE[DIMS]" or "VALUE=[DIMS]".
   absl::Status AddType(std::string_view text);
+
+  // The size that `dims` gives a name, or an expression of names such as "2*n".
+  std::optional<int64_t> SizeOf(std::string_view dim_name) const;
 
   // Fails, with a suggestion, on a name that is not among the model's.
   absl::Status CheckNames(std::span<const std::string> dim_names,

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "base/file.h"
 #include "base/testing.h"
 #include "base/text_file.h"
 #include "gmock/gmock.h"

@@ -1,6 +1,9 @@
 #include "graph/sniff.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -10,6 +13,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/text_file.h"
 
@@ -124,6 +128,19 @@ absl::StatusOr<FileFormat> Sniff(std::string_view head) {
   const std::string text = DecodeText(std::string(head));
   if (IsText(text)) return SniffText(text);
   return FileFormat::kOnnx;
+}
+
+absl::StatusOr<FileFormat> Sniff(const UniqueFd& fd, const std::string& path) {
+  std::string head(kSniffBytes, '\0');
+  const ssize_t count = pread(fd.get(), head.data(), head.size(), 0);
+  if (count < 0 && errno == ESPIPE) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        path, " is a pipe, in which weights cannot be skipped; pass a file"));
+  }
+  if (count < 0) return FileError(errno, "read", path);
+  head.resize(count);
+  const absl::StatusOr<FileFormat> format = Sniff(head);
+  return format.ok() ? format : InFile(path, format.status());
 }
 
 }  // namespace kerf::graph

@@ -5,9 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/file.h"
 
 namespace kerf::graph {
 
@@ -19,6 +21,9 @@ inline constexpr size_t kSniffBytes = 4096;
 // is no model that Kerf reads, the error says what it is and what to do. ONNX
 // has no signature, so other binary data is left for its reader to refuse.
 absl::StatusOr<FileFormat> Sniff(std::string_view head);
+
+// The same for an open file, which errors call `path`.
+absl::StatusOr<FileFormat> Sniff(const UniqueFd& fd, const std::string& path);
 
 }  // namespace kerf::graph
 

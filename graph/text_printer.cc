@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -13,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
 #include "graph/scanner.h"
 #include "graph/text_form.h"
 #include "graph/type.h"

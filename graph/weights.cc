@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/table.h"
 #include "graph/type.h"
 
 namespace kerf::graph {
@@ -43,7 +43,7 @@ int64_t Sum(const Graph& graph, Seen& seen) {
 
 int64_t ConstantBytes(const Graph& graph, ValueId value) {
   const NodeId producer = graph.producer(value);
-  if (producer != kNoNode && IsDequantize(graph.op(producer))) {
+  if (producer != kNoNode && graph.row(producer).Has(ops::kDequantizes)) {
     const std::span<const ValueId> inputs = graph.inputs(producer);
     if (!inputs.empty() && inputs[0] != kNoValue) value = inputs[0];
   }

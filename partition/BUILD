@@ -2,8 +2,6 @@
 # :partitioner and the report may need more than the standard library.
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = ["//:__subpackages__"])
-
 cc_library(
     name = "plan",
     hdrs = ["plan.h"],
@@ -38,10 +36,7 @@ cc_library(
     name = "fewest",
     srcs = ["fewest.cc"],
     hdrs = ["fewest.h"],
-    visibility = [
-        ":__subpackages__",
-        "//python/core:__pkg__",
-    ],
+    visibility = ["//python/core:__pkg__"],
     deps = [
         ":plan",
         "//graph:topology",
@@ -62,7 +57,6 @@ cc_library(
     name = "order_list",
     srcs = ["order_list.cc"],
     hdrs = ["order_list.h"],
-    visibility = ["//visibility:private"],
 )
 
 kerf_cc_test(
@@ -76,7 +70,6 @@ cc_library(
     name = "merger",
     srcs = ["merger.cc"],
     hdrs = ["merger.h"],
-    visibility = ["//visibility:private"],
     deps = [
         ":order_list",
         ":plan",
@@ -98,10 +91,7 @@ cc_library(
     name = "connected",
     srcs = ["connected.cc"],
     hdrs = ["connected.h"],
-    visibility = [
-        ":__subpackages__",
-        "//python/core:__pkg__",
-    ],
+    visibility = ["//python/core:__pkg__"],
     deps = [
         ":merger",
         ":plan",
@@ -122,7 +112,10 @@ kerf_cc_test(
 cc_library(
     name = "labels",
     hdrs = ["labels.h"],
-    visibility = [":__subpackages__"],
+    visibility = [
+        "//partition/boundary:__pkg__",
+        "//partition/objectives:__pkg__",
+    ],
     deps = ["//graph:topology"],
 )
 
@@ -130,10 +123,7 @@ cc_library(
     name = "contraction",
     srcs = ["contraction.cc"],
     hdrs = ["contraction.h"],
-    visibility = [
-        ":__subpackages__",
-        "//python/core:__pkg__",
-    ],
+    visibility = ["//partition/objectives:__pkg__"],
     deps = [
         ":checker",
         ":labels",
@@ -148,9 +138,8 @@ cc_library(
     srcs = ["min_nodes.cc"],
     hdrs = ["min_nodes.h"],
     visibility = [
-        ":__subpackages__",
         "//cudagraphs/planning:__pkg__",
-        "//python/core:__pkg__",
+        "//partition/objectives:__pkg__",
     ],
     deps = [
         ":plan",
@@ -193,6 +182,10 @@ cc_library(
     testonly = True,
     srcs = ["testing.cc"],
     hdrs = ["testing.h"],
+    visibility = [
+        "//bench/core:__pkg__",
+        "//partition/objectives:__pkg__",
+    ],
     deps = [
         ":plan",
         "//graph:topology",
@@ -202,9 +195,48 @@ cc_library(
 proto_library(
     name = "report_proto",
     srcs = ["report.proto"],
+    visibility = [
+        "//python/tests/split:__pkg__",
+        "//stored:__pkg__",
+    ],
 )
 
 cc_proto_library(
     name = "report_cc_proto",
+    visibility = [
+        "//fuzz:__pkg__",
+        "//partition/cost:__pkg__",
+        "//partition/explain:__pkg__",
+        "//partition/render:__pkg__",
+        "//partition/split:__pkg__",
+        "//tools:__pkg__",
+        "//tools/cli:__pkg__",
+    ],
     deps = [":report_proto"],
+)
+
+proto_library(
+    name = "comparison_proto",
+    srcs = ["comparison.proto"],
+    visibility = ["//stored:__pkg__"],
+    deps = [":report_proto"],
+)
+
+cc_proto_library(
+    name = "comparison_cc_proto",
+    visibility = [
+        "//partition/explain:__pkg__",
+        "//partition/render:__pkg__",
+    ],
+    deps = [":comparison_proto"],
+)
+
+cc_library(
+    name = "helps",
+    hdrs = ["helps.h"],
+    visibility = [
+        "//partition/explain:__pkg__",
+        "//partition/render:__pkg__",
+    ],
+    deps = [":report_cc_proto"],
 )

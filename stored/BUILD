@@ -9,17 +9,16 @@ filegroup(
 
 PROTOS = [
     "//accel:devices_proto",
-    "//accel/profiles:operator_facts_proto",
     "//accel/profiles:profile_proto",
     "//cudagraphs:capture_plan_proto",
     "//envinfo:report_proto",
     "//graph:graph_proto",
     "//partition:report_proto",
-    "//tools/devices:report_proto",
-    "//tools/inspecting:summary_proto",
-    "//tools/planning:comparison_proto",
-    "//tools/splitting:manifest_proto",
-    "//tools/splitting:verdict_proto",
+    "//accel/report:report_proto",
+    "//graph:summary_proto",
+    "//partition:comparison_proto",
+    "//partition/split:manifest_proto",
+    "//partition/split:verdict_proto",
 ]
 
 kerf_py_binary(

@@ -27,7 +27,9 @@ def current() -> list[FileDescriptorProto]:
 
 
 def recorded() -> list[FileDescriptorProto]:
-    return _read("stored/v*/descriptors*.pb")
+    # That one described a table inside the binary, which nobody could store.
+    files = _read("stored/v*/descriptors*.pb")
+    return [file for file in files if not file.name.endswith("operator_facts.proto")]
 
 
 def _members(

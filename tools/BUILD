@@ -1,22 +1,168 @@
-# One small binary for each job, and the `kerf` front door that runs them.
+# One small binary for each command, and the `kerf` front door that runs them.
+#
+# Their folders have no BUILD files: a package //tools/split would need the path
+# of the binary //tools:split for its outputs.
 package(default_visibility = ["//visibility:public"])
 
-TOOLS = {
-    "accel": "//tools/devices:main",
-    "capture": "//tools/capturing:main",
-    "envinfo": "//tools/environment:main",
-    "graph": "//tools/inspecting:main",
-    "partition": "//tools/planning:main",
-    "split": "//tools/splitting:main",
-}
+cc_library(
+    name = "accel_main",
+    srcs = ["accel/main.cc"],
+    visibility = ["//tools/devices:__pkg__"],
+    deps = [
+        "//accel:builtin",
+        "//accel:registry",
+        "//accel/profiles:profile",
+        "//accel/report:backends",
+        "//accel/report:hardware",
+        "//accel/report:report_cc_proto",
+        "//accel/report:text_report",
+        "//base:status_macros",
+        "//base:style",
+        "//tools/cli:flags",
+        "//tools/cli:tool",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
 
-[cc_binary(
-    name = name,
-    deps = [main],
-) for name, main in TOOLS.items()]
+cc_binary(
+    name = "accel",
+    deps = [":accel_main"],
+)
+
+cc_binary(
+    name = "capture",
+    srcs = ["capture/main.cc"],
+    deps = [
+        "//base:file",
+        "//base:status_macros",
+        "//base:style",
+        "//cudagraphs:capture_plan_cc_proto",
+        "//cudagraphs/planning:capture",
+        "//cudagraphs/planning:histogram",
+        "//cudagraphs/planning:text_report",
+        "//graph",
+        "//graph:model",
+        "//graph:overrides",
+        "//tools/cli:flags",
+        "//tools/cli:model_flags",
+        "//tools/cli:tool",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_binary(
+    name = "envinfo",
+    srcs = ["envinfo/main.cc"],
+    deps = [
+        "//base:status_macros",
+        "//base:style",
+        "//base:text_file",
+        "//base/host",
+        "//envinfo:collect",
+        "//envinfo:diff",
+        "//envinfo:redact",
+        "//envinfo:report_cc_proto",
+        "//envinfo:text_report",
+        "//tools/cli:flags",
+        "//tools/cli:tool",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+cc_binary(
+    name = "graph",
+    srcs = ["graph/main.cc"],
+    deps = [
+        "//base:output",
+        "//base:status_macros",
+        "//base:style",
+        "//graph",
+        "//graph:model",
+        "//graph:overrides",
+        "//graph:proto_form",
+        "//graph:summary",
+        "//graph:summary_cc_proto",
+        "//graph:text_form",
+        "//tools/cli:model_flags",
+        "//tools/cli:tool",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+    ],
+)
+
+cc_binary(
+    name = "partition",
+    srcs = ["partition/main.cc"],
+    deps = [
+        "//accel/profiles:catalog",
+        "//base:status_macros",
+        "//base:style",
+        "//graph:model",
+        "//partition/explain",
+        "//partition/render",
+        "//partition/render:text",
+        "//tools/cli:model_flags",
+        "//tools/cli:plan_flags",
+        "//tools/cli:tool",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_binary(
+    name = "split",
+    srcs = [
+        "split/main.cc",
+        "split/progress.cc",
+        "split/progress.h",
+    ],
+    deps = [
+        "//base:file",
+        "//base:status_macros",
+        "//base:style",
+        "//base:text",
+        "//graph:model",
+        "//partition:report_cc_proto",
+        "//partition/explain",
+        "//partition/split",
+        "//partition/split:manifest_cc_proto",
+        "//partition/split:plan_file",
+        "//tools/cli:flags",
+        "//tools/cli:model_flags",
+        "//tools/cli:plan_flags",
+        "//tools/cli:tool",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
 
 cc_binary(
     name = "kerf",
-    data = TOOLS.keys() + ["//python/kerf/onnx"],
-    deps = ["//tools/front_door:main"],
+    srcs = [
+        "kerf/completion.cc",
+        "kerf/completion.h",
+        "kerf/main.cc",
+    ],
+    data = [
+        ":accel",
+        ":capture",
+        ":envinfo",
+        ":graph",
+        ":partition",
+        ":split",
+        "//python/kerf/onnx",
+    ],
+    deps = [
+        "//base:suggest",
+        "//base:version",
+    ],
 )

@@ -1,60 +1,27 @@
 # Which operators each back end takes: see docs/profiles.md.
-load("//base:defs.bzl", "kerf_cc_test", "kerf_py_binary")
+load("//base:defs.bzl", "kerf_cc_test")
 load(":embed.bzl", "embedded_protos")
-
-package(default_visibility = ["//visibility:private"])
 
 proto_library(
     name = "profile_proto",
     srcs = ["profile.proto"],
-    visibility = ["//:__subpackages__"],
+    visibility = ["//stored:__pkg__"],
 )
 
 cc_proto_library(
     name = "profile_cc_proto",
-    visibility = ["//:__subpackages__"],
+    visibility = [
+        "//partition/cost:__pkg__",
+        "//partition/explain:__pkg__",
+    ],
     deps = [":profile_proto"],
 )
 
 cc_library(
     name = "verdict",
     hdrs = ["verdict.h"],
-    visibility = ["//:__subpackages__"],
-)
-
-proto_library(
-    name = "operator_facts_proto",
-    srcs = ["operator_facts.proto"],
-    visibility = ["//stored:__pkg__"],
-)
-
-cc_proto_library(
-    name = "operator_facts_cc_proto",
-    deps = [":operator_facts_proto"],
-)
-
-embedded_protos(
-    name = "embedded_facts",
-    srcs = glob(["facts/*.textproto"]),
-    message = "kerf.accel.OperatorFacts",
-    proto = "operator_facts.proto",
-)
-
-kerf_py_binary(name = "update_operator_facts")
-
-cc_library(
-    name = "operator_facts",
-    srcs = [
-        "embedded_facts.inc",
-        "operator_facts.cc",
-    ],
-    hdrs = ["operator_facts.h"],
-    deps = [
-        ":operator_facts_cc_proto",
-        "//graph",
-        "//graph:op_traits",
-        "@com_google_absl//absl/container:flat_hash_map",
-    ],
+    visibility = ["//partition/explain:__pkg__"],
+    deps = [":cause"],
 )
 
 cc_library(
@@ -77,13 +44,11 @@ cc_library(
     srcs = ["evaluate.cc"],
     hdrs = ["evaluate.h"],
     deps = [
-        ":operator_facts",
-        ":operator_facts_cc_proto",
         ":rule",
         "//graph",
-        "//graph:op_traits",
         "//graph:topology",
         "//graph:type",
+        "//graph/ops:table",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )
@@ -103,9 +68,10 @@ cc_library(
         "//base:text",
         "//graph",
         "//graph:data_files",
-        "//graph:op_traits",
+        "//graph:dim_expression",
         "//graph:topology",
         "//graph:type",
+        "//graph/ops:nodes",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -117,11 +83,12 @@ cc_library(
     deps = [
         ":evaluate",
         ":explain",
-        ":operator_facts",
         ":rule",
         ":verdict",
         "//graph",
         "//graph:topology",
+        "//graph/ops:nodes",
+        "//graph/ops:table",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -137,7 +104,7 @@ cc_library(
         "//base:status_macros",
         "//base:text",
         "//graph",
-        "//graph:op_traits",
+        "//graph/ops:nodes",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -150,7 +117,7 @@ cc_library(
     name = "profile",
     srcs = ["profile.cc"],
     hdrs = ["profile.h"],
-    visibility = ["//:__subpackages__"],
+    visibility = ["//visibility:public"],
     deps = [
         ":compile",
         ":judge",
@@ -159,8 +126,9 @@ cc_library(
         "//base:proto_io",
         "//base:status_macros",
         "//graph",
-        "//graph:op_traits",
         "//graph:topology",
+        "//graph/ops:nodes",
+        "//graph/ops:table",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/status:statusor",
@@ -210,19 +178,18 @@ cc_library(
         "embedded_profiles.inc",
     ],
     hdrs = ["catalog.h"],
-    visibility = ["//:__subpackages__"],
+    visibility = ["//visibility:public"],
     deps = [
         ":compile",
         ":profile",
         ":profile_cc_proto",
-        "//base:file",
         "//base:proto_io",
         "//base:status_macros",
         "//base:suggest",
         "//base:text",
         "//base:text_file",
         "//graph",
-        "//graph:op_traits",
+        "//graph/ops:table",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -241,4 +208,21 @@ kerf_cc_test(
         "//graph",
         "@com_google_absl//absl/strings",
     ],
+)
+
+cc_library(
+    name = "cause",
+    srcs = ["cause.cc"],
+    hdrs = ["cause.h"],
+    visibility = [
+        "//partition/explain:__pkg__",
+        "//partition/split:__pkg__",
+        "//tools/cli:__pkg__",
+    ],
+    deps = ["@com_google_absl//absl/strings"],
+)
+
+kerf_cc_test(
+    name = "cause_test",
+    deps = [":cause"],
 )

@@ -19,7 +19,6 @@
 #include "accel/profiles/compile.h"
 #include "accel/profiles/profile.h"
 #include "accel/profiles/profile.pb.h"
-#include "base/file.h"
 #include "base/proto_io.h"
 #include "base/status_macros.h"
 #include "base/suggest.h"
@@ -27,7 +26,7 @@
 #include "base/text_file.h"
 #include "google/protobuf/repeated_ptr_field.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/table.h"
 
 namespace kerf::accel {
 namespace {
@@ -49,18 +48,6 @@ constexpr Embedded kEmbedded[] = {
 #include "accel/profiles/embedded_profiles.inc"
 #undef KERF_EMBEDDED
 };
-
-// Those of one dialect, or all.
-std::vector<std::string> ShippedNames(std::optional<Dialect> dialect) {
-  std::vector<std::string> names;
-  for (ShippedProfile& shipped : ShippedProfiles()) {
-    if (dialect.value_or(shipped.dialect) == shipped.dialect &&
-        (names.empty() || names.back() != shipped.name)) {
-      names.push_back(std::move(shipped.name));
-    }
-  }
-  return names;
-}
 
 bool IsShipped(std::string_view name) {
   return std::ranges::find(kEmbedded, name, &Embedded::name) !=
@@ -120,7 +107,7 @@ void RemoveNames(const NameSet& names, Dialect dialect,
       const OpName op = SplitOpName(name);
       return names.contains({op.domain, op.name}) ||
              (dialect == Dialect::kAten &&
-              names.contains({op.domain, graph::WithoutOverload(op.name)}));
+              names.contains({op.domain, ops::WithoutOverload(op.name)}));
     });
   }
   erase_if(entries, [](const Entry& entry) { return entry.name().empty(); });
@@ -200,6 +187,17 @@ std::vector<ShippedProfile> ShippedProfiles() {
     return std::tie(profile.name, profile.dialect);
   });
   return shipped;
+}
+
+std::vector<std::string> ShippedNames(std::optional<Dialect> dialect) {
+  std::vector<std::string> names;
+  for (ShippedProfile& shipped : ShippedProfiles()) {
+    if (dialect.value_or(shipped.dialect) == shipped.dialect &&
+        (names.empty() || names.back() != shipped.name)) {
+      names.push_back(std::move(shipped.name));
+    }
+  }
+  return names;
 }
 
 absl::StatusOr<Profile> LoadProfile(std::string_view name_or_file,

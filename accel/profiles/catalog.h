@@ -1,9 +1,12 @@
-// The profiles that are built into Kerf, and those in users' files.
+// Public. The profiles that are built into Kerf, and those in users' files.
+//
+//   absl::StatusOr<Profile> qnn = LoadProfile("qnn", graph::Dialect::kOnnx);
 
 #ifndef KERF_ACCEL_PROFILES_CATALOG_H_
 #define KERF_ACCEL_PROFILES_CATALOG_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +27,9 @@ struct ShippedProfile {
 // Sorted by name, ONNX first: a back end is listed once for each dialect.
 // Nothing is parsed.
 std::vector<ShippedProfile> ShippedProfiles();
+
+// The names of those of one dialect, or of all.
+std::vector<std::string> ShippedNames(std::optional<graph::Dialect> dialect);
 
 // The shipped profile of this name, or else the textproto file at this path.
 // NotFound, with a suggestion, if it is neither. A profile that lacks `dialect`

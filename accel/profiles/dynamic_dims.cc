@@ -12,12 +12,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "accel/profiles/evaluate.h"
 #include "accel/profiles/rule.h"
 #include "accel/profiles/verdict.h"
 #include "base/text.h"
 #include "graph/data_files.h"
+#include "graph/dim_expression.h"
 #include "graph/graph.h"
 #include "graph/topology.h"
 #include "graph/type.h"
@@ -26,7 +26,6 @@ namespace kerf::accel {
 namespace {
 
 constexpr std::string_view kUnnamed = "?";
-constexpr std::string_view kOperators = " +-*/%(),";
 
 // These keep the work for one node constant on a graph with countless inputs
 // or names; past them, only the advice is less complete.
@@ -102,14 +101,13 @@ class Blame {
 
   void Add(std::string_view name) {
     if (name.empty()) return Fail(kUnnamed);
-    const bool is_expression =
-        name.find_first_of(kOperators) != std::string_view::npos;
-    if ((!is_expression && !IsMadeUp(name)) || Contains(inputs().names, name)) {
+    const graph::DimExpression expression(name);
+    if ((expression.is_one_word() && !IsMadeUp(name)) ||
+        Contains(inputs().names, name)) {
       return Fail(name);
     }
     bool traced = false;
-    for (const std::string_view part :
-         absl::StrSplit(name, absl::ByAnyChar(kOperators))) {
+    for (const std::string_view part : expression.symbols()) {
       if (!Contains(inputs().names, part)) continue;
       traced = true;
       Fail(part);
@@ -120,7 +118,7 @@ class Blame {
   std::vector<Failure> Finish() && {
     // A name says more, so it leads.
     std::ranges::stable_partition(failures_, [](const Failure& failure) {
-      return failure.cause != "dim:?";
+      return failure.cause.subject != kUnnamed;
     });
     return std::move(failures_);
   }
@@ -135,8 +133,7 @@ class Blame {
     if (blamed_.size() == kMostNames || Contains(blamed_, name)) return;
     blamed_.push_back(name);
     Failure& failure = failures_.emplace_back();
-    failure.kind = Failure::Kind::kDynamicShape;
-    failure.cause = absl::StrCat("dim:", name);
+    failure.cause = {Cause::kDimension, std::string(name)};
     if (name != kUnnamed) {
       failure.detail = absl::StrCat("dimension ", name, " is not fixed");
       failure.change = absl::StrCat("fix ", name, " with ", DimFlag(name));

@@ -11,14 +11,11 @@
 #include <string_view>
 #include <type_traits>
 #include <variant>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "accel/profiles/operator_facts.h"
-#include "accel/profiles/operator_facts.pb.h"
 #include "accel/profiles/rule.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/table.h"
 #include "graph/topology.h"
 #include "graph/type.h"
 
@@ -48,13 +45,13 @@ bool IsTuple(const Graph& graph, ValueId value) {
   if (graph.dialect() != graph::Dialect::kAten) return false;
   const std::span<const NodeId> users = graph.users(value);
   return graph.type(value).kind == Type::Kind::kTuple ||
-         (!users.empty() && graph::IsGetItem(graph.op(users.front())));
+         (!users.empty() && graph.row(users.front()).Has(ops::kGetItem));
 }
 
 void ForEachItem(const Graph& graph, ValueId tuple, Range range,
                  absl::FunctionRef<void(const Operand&)> visit) {
   for (const NodeId user : graph.users(tuple)) {
-    if (!graph::IsGetItem(graph.op(user)) || graph.outputs(user).empty() ||
+    if (!graph.row(user).Has(ops::kGetItem) || graph.outputs(user).empty() ||
         graph.attributes(user).empty()) {
       continue;
     }
@@ -81,7 +78,7 @@ class Evaluator {
   Evaluator(const Test& test, const Graph& graph, NodeId node)
       : test_(test), graph_(graph), node_(node) {}
 
-  Outcome Run() {
+  Evaluation Run() {
     if (test_.subject == Subject::kOpset) {
       const int64_t opset = graph_.opset("");
       opset == 0 ? Add(Truth::kUnknown) : Check(opset);
@@ -99,7 +96,7 @@ class Evaluator {
   }
 
  private:
-  void Add(Truth truth, decltype(Outcome::found) found = {}) {
+  void Add(Truth truth, decltype(Evaluation::found) found = {}) {
     if (truth <= outcome_.truth) return;
     outcome_.truth = truth;
     outcome_.operand = operand_;
@@ -115,7 +112,7 @@ class Evaluator {
   void Check(const graph::Dim& dim) {
     dim.is_fixed() ? Check(dim.size) : Add(Truth::kUnknown);
   }
-  void Check(const std::string& word) {
+  void Check(std::string_view word) {
     if (test_.predicate != Predicate::kIn &&
         test_.predicate != Predicate::kNotIn) {
       return Add(Truth::kUnknown);
@@ -132,7 +129,7 @@ class Evaluator {
         node == graph::kNoNode ? instead : graph_.op(node).name;
     const bool listed =
         std::ranges::any_of(test_.words, [name](std::string_view word) {
-          return word == name || word == graph::WithoutOverload(name);
+          return word == name || word == ops::WithoutOverload(name);
         });
     Add(TruthOf(listed == (test_.predicate == Predicate::kIn)), name);
   }
@@ -230,14 +227,15 @@ class Evaluator {
           },
           attribute->value);
     }
-    if (const OperatorFacts::Default* fallback =
-            FindDefault(graph_.dialect(), graph_.op(node_), graph_.opset(""),
-                        test_.attribute)) {
+    const graph::Op& op = graph_.op(node_);
+    if (const ops::Default* fallback =
+            ops::FindDefault(op.name, graph_.opset(""), test_.attribute);
+        fallback != nullptr && op.domain.empty()) {
       outcome_.by_default = true;
       // One number stands for every axis.
-      fallback->number_size() == 1 ? Check(fallback->number(0))
-                                   : CheckEach(fallback->number());
-      CheckEach(fallback->word());
+      fallback->numbers.size() == 1 ? Check(*fallback->numbers.begin())
+                                    : CheckEach(std::span(fallback->numbers));
+      CheckEach(std::span(fallback->words));
     }
   }
 
@@ -315,7 +313,7 @@ class Evaluator {
   const Graph& graph_;
   const NodeId node_;
   Operand operand_;
-  Outcome outcome_;
+  Evaluation outcome_;
 };
 
 }  // namespace
@@ -365,7 +363,7 @@ bool Compare(const Test& test, double number) {
   }
 }
 
-Outcome Evaluate(const Test& test, const Graph& graph, NodeId node) {
+Evaluation Evaluate(const Test& test, const Graph& graph, NodeId node) {
   return Evaluator(test, graph, node).Run();
 }
 

@@ -37,7 +37,7 @@ enum class Truth : uint8_t {
   kFalse,
 };
 
-struct Outcome {
+struct Evaluation {
   Truth truth = Truth::kVacuous;
   // If it is unknown or false: the first tensor that made it so, if any, and
   // the number or word that was found.
@@ -46,8 +46,8 @@ struct Outcome {
   bool by_default = false;  // `found` is the default of an absent attribute.
 };
 
-Outcome Evaluate(const Test& test, const graph::Graph& graph,
-                 graph::NodeId node);
+Evaluation Evaluate(const Test& test, const graph::Graph& graph,
+                    graph::NodeId node);
 
 // Whether `number` passes the comparison in `test`.
 bool Compare(const Test& test, double number);

@@ -18,7 +18,7 @@
 #include "accel/profiles/verdict.h"
 #include "base/text.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
 #include "graph/topology.h"
 #include "graph/type.h"
 
@@ -26,7 +26,6 @@ namespace kerf::accel {
 namespace {
 
 using graph::DType;
-using Kind = Failure::Kind;
 using Predicate = Test::Predicate;
 using Subject = Test::Subject;
 
@@ -57,7 +56,7 @@ std::string Wanted(const Test& test) {
   }
 }
 
-std::string Found(const Outcome& outcome) {
+std::string Found(const Evaluation& outcome) {
   if (const auto* word = std::get_if<std::string_view>(&outcome.found)) {
     return Printable(*word, kLongestWord);
   }
@@ -126,7 +125,7 @@ int64_t WorkingOpset(const Test& test, int64_t opset) {
 class Explainer {
  public:
   Explainer(const graph::Graph& graph, graph::NodeId node, const Rule& rule,
-            const Test& test, const Outcome& outcome)
+            const Test& test, const Evaluation& outcome)
       : graph_(graph),
         node_(node),
         test_(test),
@@ -149,7 +148,7 @@ class Explainer {
       const std::string_view name = graph::DTypeName(type.dtype);
       const DType target = CastTarget(test_, type.dtype);
       failures.push_back(
-          {Kind::kDType, absl::StrCat("dtype:", op_, ":", name),
+          {{Cause::kDType, absl::StrCat(op_, ":", name)},
            absl::StrCat(Place(operand), " is ", name, Needs(Wanted(test_))),
            absl::StrCat("cast ", name, " to ",
                         target == DType::kUnknown ? "another dtype"
@@ -161,8 +160,7 @@ class Explainer {
 
   Failure Attribute() const {
     const std::string& name = test_.attribute;
-    Failure failure{Kind::kAttribute, absl::StrCat("attr:", op_, ":", name), "",
-                    ""};
+    Failure failure{{Cause::kAttribute, absl::StrCat(op_, ":", name)}, "", ""};
     if (test_.predicate == Predicate::kAbsent) {
       failure.detail = absl::StrCat(name, " is set", Needs("it left out"));
       failure.change = absl::StrCat("use ", op_, " without ", name);
@@ -180,19 +178,18 @@ class Explainer {
   }
 
   Failure State() const {
-    const int index = outcome_.operand.index;
     if (test_.predicate == Predicate::kConstant) {
-      return {Kind::kConstantInput, absl::StrCat("const:", op_, ":", index),
+      return {AtOperand(Cause::kConstantInput),
               absl::StrCat(place_, " is known only at run time",
                            Needs("a constant")),
               absl::StrCat("make ", place_, " of ", op_, " constant")};
     }
     if (test_.predicate == Predicate::kNonEmpty) {
-      return {Kind::kRank, absl::StrCat("shape:", op_),
+      return {{Cause::kShape, op_},
               absl::StrCat(place_, " is empty", Needs("no dimension of 0")),
               absl::StrCat("remove the empty inputs of ", op_)};
     }
-    Failure failure{Kind::kSignature, SignatureCause(), "",
+    Failure failure{SignatureCause(), "",
                     absl::StrCat("use ", op_, " without ", place_)};
     if (test_.predicate == Predicate::kPresent) {
       failure.detail = absl::StrCat(place_, " is left out", Needs("it"));
@@ -215,7 +212,7 @@ class Explainer {
     const std::string_view verb =
         test_.subject == Subject::kProducer ? "from" : "into";
     return {
-        Kind::kSignature, SignatureCause(),
+        SignatureCause(),
         absl::StrCat(place_,
                      test_.subject == Subject::kProducer ? " comes " : " goes ",
                      verb, " ", Found(outcome_), Needs(Wanted(test_))),
@@ -228,18 +225,17 @@ class Explainer {
     const std::string wanted = Wanted(test_);
     if (test_.subject == Subject::kValue) {
       return {
-          Kind::kValue,
-          absl::StrCat("value:", op_, ":", outcome_.operand.index),
+          AtOperand(Cause::kValue),
           absl::StrCat(place_, " holds ", found, Needs(wanted)),
           absl::StrCat("use ", op_, " with ", place_, " ", wanted, Where())};
     }
     if (test_.subject == Subject::kRank) {
-      return {Kind::kRank, absl::StrCat("rank:", op_),
+      return {{Cause::kRank, op_},
               absl::StrCat(place_, " has rank ", found, Needs(wanted)),
               absl::StrCat("use ", op_, " at rank ", wanted)};
     }
     return {
-        Kind::kRank, absl::StrCat("shape:", op_),
+        {Cause::kShape, op_},
         test_.subject == Subject::kShape
             ? absl::StrCat(place_, " has a dimension of ", found, Needs(wanted))
             : absl::StrCat(place_, " has ", found, " elements", Needs(wanted)),
@@ -249,9 +245,12 @@ class Explainer {
   const std::string& context() const { return context_; }
 
  private:
-  std::string SignatureCause() const {
-    return absl::StrCat(Side(outcome_.operand), ":", op_, ":",
-                        outcome_.operand.index);
+  Cause AtOperand(Cause::Kind kind) const {
+    return {kind, absl::StrCat(op_, ":", outcome_.operand.index)};
+  }
+  Cause SignatureCause() const {
+    return AtOperand(outcome_.operand.is_output ? Cause::kOutput
+                                                : Cause::kInput);
   }
   // Says where, if the test is on some elements only.
   std::string Where() const {
@@ -266,7 +265,7 @@ class Explainer {
   const graph::Graph& graph_;
   const graph::NodeId node_;
   const Test& test_;
-  const Outcome& outcome_;
+  const Evaluation& outcome_;
   const std::string op_;
   const std::string place_;
   const std::string context_;
@@ -285,8 +284,7 @@ std::string Describe(OpsetRange opsets) {
 Failure ExplainOpset(const graph::Op& op, int64_t opset,
                      std::string_view needed, int64_t works,
                      bool profile_wide) {
-  return {Kind::kOpset,
-          "opset:" + (profile_wide ? "ai.onnx" : graph::QualifiedName(op)),
+  return {{Cause::kOpset, profile_wide ? "ai.onnx" : graph::QualifiedName(op)},
           absl::StrCat("the model has opset ", opset, "; needs ", needed),
           works == 0 ? absl::StrCat("export with ", needed)
                      : absl::StrCat("export at opset ", works)};
@@ -294,7 +292,7 @@ Failure ExplainOpset(const graph::Op& op, int64_t opset,
 
 std::vector<Failure> ExplainBreach(const graph::Graph& graph,
                                    graph::NodeId node, const Rule& rule,
-                                   const Test& test, const Outcome& outcome,
+                                   const Test& test, const Evaluation& outcome,
                                    bool profile_wide) {
   if (test.predicate == Predicate::kStatic) {
     return ExplainDynamicDims(graph, node, test.tensors, Context(rule, test));
@@ -323,7 +321,7 @@ std::vector<Failure> ExplainBreach(const graph::Graph& graph,
 }
 
 std::string ExplainDoubt(const Rule& rule, const Test& test,
-                         const Outcome& outcome) {
+                         const Evaluation& outcome) {
   std::string what;
   switch (test.subject) {
     case Subject::kOpset:

@@ -28,12 +28,12 @@ Failure ExplainOpset(const graph::Op& op, int64_t opset,
 // each dimension or dtype to blame, and else just one.
 std::vector<Failure> ExplainBreach(const graph::Graph& graph,
                                    graph::NodeId node, const Rule& rule,
-                                   const Test& test, const Outcome& outcome,
+                                   const Test& test, const Evaluation& outcome,
                                    bool profile_wide);
 
 // `rule` hangs on `test`, which cannot be decided.
 std::string ExplainDoubt(const Rule& rule, const Test& test,
-                         const Outcome& outcome);
+                         const Evaluation& outcome);
 
 }  // namespace kerf::accel
 

@@ -4,17 +4,16 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "accel/profiles/evaluate.h"
 #include "accel/profiles/explain.h"
-#include "accel/profiles/operator_facts.h"
 #include "accel/profiles/rule.h"
 #include "accel/profiles/verdict.h"
 #include "graph/graph.h"
+#include "graph/ops/nodes.h"
+#include "graph/ops/table.h"
 
 namespace kerf::accel {
 namespace {
@@ -26,15 +25,16 @@ constexpr uint32_t kOpsetUnknown = 4;
 // A loose dimension comes early because it causes other failures: it keeps
 // shape inputs from being constants.
 int Precedence(const Failure& failure) {
-  if (failure.kind == Failure::Kind::kOpset) return -2;
-  if (failure.kind == Failure::Kind::kDynamicShape) return -1;
-  return static_cast<int>(failure.kind);
+  const Cause::Kind kind = failure.cause.kind;
+  if (kind == Cause::kOpset) return -2;
+  if (kind == Cause::kDimension) return -1;
+  return kind == Cause::kShape ? Cause::kRank : std::min(kind, Cause::kInput);
 }
 
 }  // namespace
 
 bool NodeJudge::Holds(std::span<const Test> conditions) const {
-  Finding doubt;
+  Tested doubt;
   return AllHold(conditions, doubt) == Truth::kTrue;
 }
 
@@ -42,7 +42,7 @@ void NodeJudge::Apply(const RuleSet& rules) {
   if (rules.opsets) Apply(*rules.opsets, rules.profile_wide);
   for (const Rule& rule : rules.rules) Apply(rule, rules.profile_wide);
   for (const RuleSet::Caveat& caveat : rules.caveats) {
-    Finding doubt;
+    Tested doubt;
     if (AllHold(caveat.conditions, doubt) != Truth::kFalse) {
       verdict_.caveats.push_back(caveat.text);
     }
@@ -57,9 +57,9 @@ Verdict NodeJudge::Finish() && {
 }
 
 Truth NodeJudge::AllHold(std::span<const Test> conditions,
-                         Finding& doubt) const {
+                         Tested& doubt) const {
   for (const Test& test : conditions) {
-    const Outcome outcome = Evaluate(test, graph_, node_);
+    const Evaluation outcome = Evaluate(test, graph_, node_);
     if (outcome.truth == Truth::kFalse || outcome.truth == Truth::kVacuous) {
       return Truth::kFalse;
     }
@@ -69,13 +69,13 @@ Truth NodeJudge::AllHold(std::span<const Test> conditions,
 }
 
 void NodeJudge::Apply(const Rule& rule, bool profile_wide) {
-  Finding doubt;
+  Tested doubt;
   if (AllHold(rule.conditions, doubt) == Truth::kFalse) return;
-  Finding breach;
+  Tested breach;
   for (const Test& test : rule.alternatives) {
-    const Outcome outcome = Evaluate(test, graph_, node_);
+    const Evaluation outcome = Evaluate(test, graph_, node_);
     if (outcome.truth <= Truth::kTrue) return;
-    Finding& finding = outcome.truth == Truth::kFalse ? breach : doubt;
+    Tested& finding = outcome.truth == Truth::kFalse ? breach : doubt;
     if (finding.test == nullptr) finding = {&test, outcome};
   }
   doubt.test != nullptr ? Doubt(rule, doubt) : Fail(rule, breach, profile_wide);
@@ -93,7 +93,8 @@ void NodeJudge::Apply(OpsetRange opsets, bool profile_wide) {
   }
   const int64_t nearest = std::clamp(opset, opsets.first, opsets.last);
   if (nearest == opset) return;
-  const std::optional<bool> same = SameRevision(op, opset, nearest);
+  const std::optional<bool> same =
+      ops::SameRevision(QualifiedName(op), opset, nearest);
   if (!same) {
     verdict_.caveats.push_back(
         absl::StrCat("opset ", opset, " is newer than Kerf knows; needs the ",
@@ -103,7 +104,7 @@ void NodeJudge::Apply(OpsetRange opsets, bool profile_wide) {
   }
 }
 
-void NodeJudge::Fail(const Rule& rule, const Finding& breach,
+void NodeJudge::Fail(const Rule& rule, const Tested& breach,
                      bool profile_wide) {
   for (Failure& failure : ExplainBreach(graph_, node_, rule, *breach.test,
                                         breach.outcome, profile_wide)) {
@@ -111,7 +112,7 @@ void NodeJudge::Fail(const Rule& rule, const Finding& breach,
   }
 }
 
-void NodeJudge::Doubt(const Rule& rule, const Finding& doubt) {
+void NodeJudge::Doubt(const Rule& rule, const Tested& doubt) {
   // One unknown shape would otherwise raise a caveat for every rule on shapes.
   uint32_t kind = kShapeUnknown;
   switch (doubt.test->subject) {

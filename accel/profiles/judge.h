@@ -45,17 +45,17 @@ class NodeJudge {
 
  private:
   // A test with its outcome.
-  struct Finding {
+  struct Tested {
     const Test* test = nullptr;
-    Outcome outcome;
+    Evaluation outcome;
   };
 
   // kTrue, kFalse, or kUnknown with the reason in `doubt`.
-  Truth AllHold(std::span<const Test> conditions, Finding& doubt) const;
+  Truth AllHold(std::span<const Test> conditions, Tested& doubt) const;
   void Apply(const Rule& rule, bool profile_wide);
   void Apply(OpsetRange opsets, bool profile_wide);
-  void Fail(const Rule& rule, const Finding& breach, bool profile_wide);
-  void Doubt(const Rule& rule, const Finding& doubt);
+  void Fail(const Rule& rule, const Tested& breach, bool profile_wide);
+  void Doubt(const Rule& rule, const Tested& doubt);
   bool IsFirstDoubt(uint32_t kind);
   void Add(Failure failure);
 

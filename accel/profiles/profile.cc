@@ -23,7 +23,8 @@
 #include "base/proto_io.h"
 #include "base/status_macros.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
+#include "graph/ops/table.h"
 #include "graph/topology.h"
 
 namespace kerf::accel {
@@ -70,8 +71,7 @@ bool Means(OpName typed, Key listed, graph::Dialect dialect) {
   const auto matches = [bare](std::string_view name) {
     return absl::EqualsIgnoreCase(bare, absl::StripPrefix(name, "aten."));
   };
-  return matches(listed.second) ||
-         matches(graph::WithoutOverload(listed.second));
+  return matches(listed.second) || matches(ops::WithoutOverload(listed.second));
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ struct Profile::Compiled {
         }
         listing.exempt |= proto.op(i).exempt();
         if (rules.dialect != graph::Dialect::kAten) continue;
-        std::string_view& overload = overloads[graph::WithoutOverload(name)];
+        std::string_view& overload = overloads[ops::WithoutOverload(name)];
         if (overload.empty() || name.ends_with(".default")) overload = name;
       }
     }
@@ -123,7 +123,7 @@ struct Profile::Compiled {
 
   const Listing* FindAten(std::string_view name) const {
     if (const Listing* exact = FindExact("", name)) return exact;
-    const std::string_view packet = graph::WithoutOverload(name);
+    const std::string_view packet = ops::WithoutOverload(name);
     if (packet != name) return FindExact("", packet);
     const auto found = overloads.find(name);
     return found == overloads.end() ? nullptr : FindExact("", found->second);
@@ -131,7 +131,7 @@ struct Profile::Compiled {
 
   // The listing of aten.relu.default for aten.relu_.default.
   const Listing* FindFunctional(std::string_view name) const {
-    const std::string_view packet = graph::WithoutOverload(name);
+    const std::string_view packet = ops::WithoutOverload(name);
     std::array<char, 128> buffer;  // Longer than any ATen name.
     if (!packet.ends_with('_') || packet.ends_with("__") ||
         name.size() > buffer.size()) {
@@ -219,7 +219,7 @@ Verdict Profile::Judge(const graph::Graph& graph, graph::NodeId node) const {
     const std::string spelling = graph::QualifiedName(op);
     Verdict verdict;
     verdict.failures.push_back(
-        {Failure::Kind::kOperator, spelling,
+        {{Cause::kOperator, spelling},
          absl::StrCat(name(), " has no ", spelling),
          listing == nullptr || listing->advice.empty()
              ? absl::StrCat("support or replace ", spelling)

@@ -1,8 +1,8 @@
-// A back end's rules, ready to judge nodes. catalog.h finds and loads them.
+// Public. A back end's rules, ready to judge nodes. catalog.h has Kerf's own.
 //
-//   KERF_ASSIGN_OR_RETURN(const Profile nnapi,
-//                         LoadProfile("nnapi", graph.dialect()));
-//   const Verdict verdict = nnapi.Judge(graph, node);
+//   absl::StatusOr<Profile> npu =
+//       Profile::Parse("name: 'npu' op { name: 'Conv' dtypes: 'int8' }");
+//   const Verdict verdict = npu->Judge(graph, node);
 
 #ifndef KERF_ACCEL_PROFILES_PROFILE_H_
 #define KERF_ACCEL_PROFILES_PROFILE_H_

@@ -219,7 +219,7 @@ TEST(ProfileTest, AnOpsetRangeCoversTheRevisionsInIt) {
   }
   const Failure newer =
       JudgeY(profile, Onnx("y = Resize(x)", 18)).failures.at(0);
-  EXPECT_EQ(newer.cause, "opset:Resize");
+  EXPECT_EQ(newer.cause.ToString(), "opset:Resize");
   EXPECT_EQ(newer.detail, "the model has opset 18; needs opset 12 to 13");
   EXPECT_EQ(newer.change, "export at opset 13");
   EXPECT_EQ(JudgeY(profile, Onnx("y = Resize(x)", 10)).failures.at(0).change,
@@ -451,7 +451,8 @@ TEST(ProfileTest, RandomRulesAreRefusedOrJudged) {
     for (const Failure& failure : profile->Judge(graph, 0).failures) {
       ++failed;
       EXPECT_THAT(failure.detail, HasSubstr("; needs ")) << rule;
-      EXPECT_FALSE(failure.cause.empty() || failure.change.empty()) << rule;
+      EXPECT_FALSE(failure.cause.subject.empty() || failure.change.empty())
+          << rule;
     }
   }
   EXPECT_GT(failed, 100);

@@ -26,7 +26,7 @@ inline std::string Gist(const Verdict& verdict) {
   if (verdict.supported()) return verdict.caveats.empty() ? "ok" : "caveat";
   std::vector<std::string> causes;
   for (const Failure& failure : verdict.failures)
-    causes.push_back(failure.cause);
+    causes.push_back(failure.cause.ToString());
   return absl::StrJoin(causes, " ");
 }
 

@@ -1,13 +1,6 @@
 # The seam between the machine and the code that inspects it.
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = [
-    "//accel:__pkg__",
-    "//envinfo:__subpackages__",
-    "//tools/devices:__pkg__",
-    "//tools/environment:__pkg__",
-])
-
 cc_library(
     name = "process",
     srcs = [
@@ -17,6 +10,10 @@ cc_library(
     ],
     hdrs = ["process.h"],
     linkopts = ["-lpthread"],
+    visibility = [
+        "//accel:__pkg__",
+        "//envinfo:__pkg__",
+    ],
     deps = [
         "//base:file",
         "//base:text_file",
@@ -29,6 +26,11 @@ cc_library(
     name = "host",
     srcs = ["host.cc"],
     hdrs = ["host.h"],
+    visibility = [
+        "//accel:__pkg__",
+        "//envinfo:__pkg__",
+        "//tools:__pkg__",
+    ],
     deps = [
         ":process",
         "//base:file",
@@ -56,10 +58,8 @@ cc_library(
     hdrs = ["fake_host.h"],
     visibility = [
         "//accel:__pkg__",
-        "//envinfo:__subpackages__",
+        "//envinfo:__pkg__",
         "//fuzz:__pkg__",
-        "//tools/devices:__pkg__",
-        "//tools/environment:__pkg__",
     ],
     deps = [
         ":host",
@@ -73,5 +73,9 @@ cc_library(
     name = "key_values",
     srcs = ["key_values.cc"],
     hdrs = ["key_values.h"],
+    visibility = [
+        "//accel:__pkg__",
+        "//envinfo:__pkg__",
+    ],
     deps = ["@com_google_absl//absl/strings"],
 )

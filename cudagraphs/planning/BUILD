@@ -5,10 +5,7 @@ cc_library(
     name = "sizes",
     srcs = ["sizes.cc"],
     hdrs = ["sizes.h"],
-    visibility = [
-        "//fuzz:__pkg__",
-        "//tools/capturing:__pkg__",
-    ],
+    visibility = ["//fuzz:__pkg__"],
 )
 
 kerf_cc_test(
@@ -18,17 +15,13 @@ kerf_cc_test(
 
 cc_library(
     name = "histogram",
-    srcs = [
-        "histogram.cc",
-        "histogram_header.cc",
-    ],
+    srcs = ["histogram.cc"],
     hdrs = [
         "histogram.h",
-        "histogram_header.h",
     ],
     visibility = [
         "//fuzz:__pkg__",
-        "//tools/capturing:__pkg__",
+        "//tools:__pkg__",
     ],
     deps = [
         ":sizes",
@@ -60,11 +53,10 @@ cc_library(
     deps = [
         "//cudagraphs:capture_plan_cc_proto",
         "//graph",
-        "//graph:op_traits",
         "//graph:topology",
         "//graph:type",
+        "//graph/ops:table",
         "@com_google_absl//absl/container:flat_hash_map",
-        "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -75,20 +67,9 @@ cc_library(
     hdrs = ["input_symbols.h"],
     deps = [
         "//graph",
+        "//graph:dim_expression",
         "//graph:type",
         "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "placement",
-    srcs = ["placement.cc"],
-    hdrs = ["placement.h"],
-    deps = [
-        ":rules",
-        "//graph",
-        "//graph:topology",
-        "//graph:type",
     ],
 )
 
@@ -97,14 +78,15 @@ cc_library(
     srcs = ["hazards.cc"],
     hdrs = ["hazards.h"],
     deps = [
+        ":host_tensors",
         ":input_symbols",
-        ":placement",
         ":rules",
         "//cudagraphs:capture_plan_cc_proto",
         "//graph",
-        "//graph:op_traits",
         "//graph:topology",
         "//graph:type",
+        "//graph/ops:nodes",
+        "//graph/ops:table",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/strings",
     ],
@@ -114,30 +96,25 @@ cc_library(
     name = "planner",
     srcs = ["planner.cc"],
     hdrs = ["planner.h"],
-    visibility = [
-        "//fuzz:__pkg__",
-        "//tools/capturing:__pkg__",
-    ],
     deps = [
         ":hazards",
+        ":host_tensors",
         ":input_symbols",
-        ":placement",
         ":rules",
         "//base:status_macros",
-        "//base:suggest",
         "//base:text",
         "//cudagraphs:capture_plan_cc_proto",
         "//graph",
-        "//graph:op_traits",
         "//graph:topology",
+        "//graph/ops:nodes",
+        "//graph/ops:pattern",
+        "//graph/ops:table",
         "//partition:min_nodes",
         "//partition:partitioner",
         "//partition:plan",
         "//partition/grouping:groups",
-        "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
-        "@com_googlesource_code_re2//:re2",
     ],
 )
 
@@ -149,6 +126,54 @@ kerf_cc_test(
         "//cudagraphs:capture_plan_cc_proto",
         "//graph",
         "//graph:testing",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "text_report",
+    srcs = ["text_report.cc"],
+    hdrs = ["text_report.h"],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//base:style",
+        "//base:text",
+        "//cudagraphs:capture_plan_cc_proto",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "host_tensors",
+    srcs = ["host_tensors.cc"],
+    hdrs = ["host_tensors.h"],
+    deps = [
+        ":rules",
+        "//graph",
+        "//graph:topology",
+        "//graph:type",
+        "//graph/ops:table",
+    ],
+)
+
+cc_library(
+    name = "capture",
+    srcs = ["capture.cc"],
+    hdrs = ["capture.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":histogram",
+        ":planner",
+        ":sizes",
+        "//base:file",
+        "//base:status_macros",
+        "//base:text",
+        "//cudagraphs:capture_plan_cc_proto",
+        "//graph:model",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -16,11 +16,12 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "cudagraphs/capture_plan.pb.h"
+#include "cudagraphs/planning/host_tensors.h"
 #include "cudagraphs/planning/input_symbols.h"
-#include "cudagraphs/planning/placement.h"
 #include "cudagraphs/planning/rules.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
+#include "graph/ops/table.h"
 #include "graph/topology.h"
 #include "graph/type.h"
 
@@ -105,7 +106,7 @@ class Walk {
 
   Reads ReadsOf(NodeId n) const {
     Reads reads;
-    const uint32_t sizing = aten_ ? 0 : SizingInputs(graph_.op(n));
+    const uint32_t sizing = graph_.row(n).sizing_inputs;
     const std::span<const ValueId> values = graph_.reads(n);
     for (size_t i = 0; i < values.size(); ++i) {
       const ValueId v = values[i];
@@ -126,18 +127,17 @@ class Walk {
   // Whether the node only works out numbers on the host, from other numbers or
   // from sizes.
   bool IsArithmetic(NodeId n, const Reads& reads) const {
-    const graph::Op& op = graph_.op(n);
-    if (Measures(op)) return true;
+    const ops::Row& row = graph_.row(n);
+    if (row.Has(ops::kMeasures)) return true;
     if (reads.tensor || !graph_.bodies(n).empty()) return false;
     if (aten_) {
       return std::ranges::all_of(graph_.outputs(n), [&](ValueId v) {
         return v == kNoValue || IsScalar(v);
       });
     }
-    if (graph_.is_impure(n) || op.name == "Expand" || op.name == "Tile")
-      return false;
+    if (graph_.is_impure(n) || row.Has(ops::kInflates)) return false;
     // Range(0, n, 1) and Slice(weight, 0, n) make tensors out of numbers.
-    const uint32_t sizing = SizingInputs(op);
+    const uint32_t sizing = row.sizing_inputs;
     const std::span<const ValueId> inputs = graph_.inputs(n);
     return sizing == 0 ||
            ((sizing & 1) == 0 && !inputs.empty() && inputs[0] != kNoValue &&
@@ -146,7 +146,7 @@ class Walk {
 
   // aten.sym_size of a dimension that the taint does not reach.
   bool MeasuresAFixedDim(NodeId n, ValueId tensor) const {
-    if (graph_.op(n).name != "aten.sym_size.int") return false;
+    if (!graph_.row(n).Has(ops::kGivesSizes)) return false;
     const graph::Attribute* attribute = graph_.FindAttribute(n, "dim");
     const int64_t* dim = attribute == nullptr
                              ? nullptr
@@ -234,7 +234,7 @@ class Walk {
       }
     }
     if (two_devices ||
-        (on_host != kNoValue && any_on_gpu && CanMove(graph_.op(n)))) {
+        (on_host != kNoValue && any_on_gpu && graph_.row(n).Has(ops::kMoves))) {
       return Hazard{n, Break::DEVICE_COPY, "it copies between devices"};
     }
     if (on_host == kNoValue) return std::nullopt;
@@ -252,7 +252,7 @@ class Walk {
                                  graph_.value_name(reads.sizing)),
                     "make that a constant, or work it out from input shapes"};
     }
-    if (const Rule* rule = BrokenRule(graph_, n)) {
+    if (const Obstacle* rule = FindObstacle(graph_, n)) {
       return Hazard{n, rule->reason, std::string(rule->detail), rule->rewrite};
     }
     if (called != nullptr && called->first) {
@@ -265,7 +265,7 @@ class Walk {
     for (const ValueId v : graph_.outputs(n)) {
       if (!aten_ || v == kNoValue) continue;
       if (IsScalar(v) && reads.tensor && called == nullptr &&
-          !graph::IsGetItem(graph_.op(n))) {
+          !graph_.row(n).Has(ops::kGetItem)) {
         return Hazard{n, Break::HOST_SYNC,
                       "the host waits for a value from the GPU"};
       }
@@ -298,7 +298,7 @@ class Walk {
     // Arithmetic on sizes runs on the host whatever its operator is, and only a
     // check that a replay would skip is a hazard.
     std::optional<Hazard> own;
-    if (!arithmetic || (aten_ && BrokenRule(graph_, n) != nullptr &&
+    if (!arithmetic || (aten_ && FindObstacle(graph_, n) != nullptr &&
                         reads.tainted == kNoValue)) {
       own = Own(n, reads, called);
     }
@@ -314,13 +314,12 @@ class Walk {
 
   void SetOutputs(NodeId n, const Reads& reads, bool arithmetic,
                   const std::optional<Hazard>& own, const Summary* called) {
-    const graph::Op& op = graph_.op(n);
     const bool begins = own && (own->reason == Break::DATA_DEPENDENT_SHAPE ||
                                 own->reason == Break::CONTROL_FLOW ||
                                 own->reason == Break::HOST_SYNC);
     bool inherits =
         reads.tainted != kNoValue && (arithmetic || !ReducesAll(graph_, n));
-    if (inherits && KeepsFirstShape(op)) {
+    if (inherits && graph_.row(n).Has(ops::kKeepsFirstShape)) {
       inherits =
           !graph_.inputs(n).empty() && reads.tainted == graph_.inputs(n)[0];
     } else if (inherits && !aten_ && !arithmetic && reads.sizing == kNoValue) {

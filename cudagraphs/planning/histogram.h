@@ -7,10 +7,18 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cudagraphs/planning/histogram_header.h"
 #include "cudagraphs/planning/sizes.h"
 
 namespace kerf::cudagraphs {
+
+struct Column {
+  int index = 0;     // From 0.
+  std::string name;  // Empty if it has none.
+};
+
+struct Columns {
+  Column size, count;
+};
 
 struct Histogram {
   std::vector<Bin> bins;  // Not empty, and within the limits of sizes.h.

@@ -1,31 +1,15 @@
 #include "cudagraphs/planning/input_symbols.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <string_view>
-#include <vector>
 
 #include "absl/strings/ascii.h"
+#include "graph/dim_expression.h"
 #include "graph/graph.h"
 #include "graph/type.h"
 
 namespace kerf::cudagraphs {
 namespace {
-
-// The words of an expression, less numbers and the names of functions.
-std::vector<std::string_view> SymbolsIn(std::string_view expression) {
-  std::vector<std::string_view> symbols;
-  while (!expression.empty()) {
-    const size_t end = std::min(expression.find_first_of(" +-*/%(),<>=!&|^"),
-                                expression.size());
-    if (end > 0 && !absl::ascii_isdigit(expression[0]) &&
-        !expression.substr(end).starts_with('(')) {
-      symbols.push_back(expression.substr(0, end));
-    }
-    expression.remove_prefix(std::min(end + 1, expression.size()));
-  }
-  return symbols;
-}
 
 bool IsUnbacked(std::string_view symbol) {
   return symbol.size() > 1 && symbol[0] == 'u' &&
@@ -39,7 +23,8 @@ InputSymbols::InputSymbols(const graph::Graph& graph)
   for (const graph::ValueId input : graph.inputs()) {
     if (!graph.type(input).shape) continue;
     for (const graph::Dim& dim : *graph.type(input).shape) {
-      for (const std::string_view symbol : SymbolsIn(dim.name)) {
+      for (const std::string_view symbol :
+           graph::DimExpression(dim.name).symbols()) {
         names_.emplace(symbol);
       }
     }
@@ -49,10 +34,13 @@ InputSymbols::InputSymbols(const graph::Graph& graph)
 bool InputSymbols::Settle(const graph::Dim& dim) const {
   if (dim.is_fixed()) return true;
   return !dim.name.empty() &&
-         std::ranges::all_of(SymbolsIn(dim.name), [&](std::string_view symbol) {
-           // In torch the others may also be integers that the model is given.
-           return names_.contains(symbol) || (aten_ && !IsUnbacked(symbol));
-         });
+         std::ranges::all_of(graph::DimExpression(dim.name).symbols(),
+                             [&](std::string_view symbol) {
+                               // In torch the others may also be integers that
+                               // the model is given.
+                               return names_.contains(symbol) ||
+                                      (aten_ && !IsUnbacked(symbol));
+                             });
 }
 
 bool InputSymbols::Settle(const graph::Type& type) const {

@@ -1,35 +1,31 @@
 #include "cudagraphs/planning/planner.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
-#include "base/suggest.h"
 #include "base/text.h"
 #include "cudagraphs/capture_plan.pb.h"
 #include "cudagraphs/planning/hazards.h"
+#include "cudagraphs/planning/host_tensors.h"
 #include "cudagraphs/planning/input_symbols.h"
-#include "cudagraphs/planning/placement.h"
 #include "cudagraphs/planning/rules.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
+#include "graph/ops/pattern.h"
+#include "graph/ops/table.h"
 #include "graph/topology.h"
 #include "partition/grouping/groups.h"
 #include "partition/min_nodes.h"
 #include "partition/partitioner.h"
 #include "partition/plan.h"
-#include "re2/re2.h"
 
 namespace kerf::cudagraphs {
 namespace {
@@ -46,42 +42,18 @@ using partition::PartitionId;
 absl::StatusOr<Hazards> Judge(const Graph& graph,
                               const std::vector<std::string>& split_at,
                               CapturePlan& out) {
-  std::deque<RE2> patterns;
+  std::vector<graph::OpPattern> patterns;
   for (const std::string& text : split_at) {
-    const RE2& pattern = patterns.emplace_back(text, RE2::Quiet);
-    if (!pattern.ok()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("--split_at=", text,
-                       " is not a regular expression: ", pattern.error()));
-    }
+    KERF_ASSIGN_OR_RETURN(graph::OpPattern pattern,
+                          graph::OpPattern::Compile("split_at", text));
+    if (const auto warning = pattern.CheckUseIn(graph))
+      out.add_warnings(*warning);
+    patterns.push_back(std::move(pattern));
   }
-  std::vector<bool> matched(patterns.size());
-  std::set<std::string> seen;
-  Hazards hazards = FindHazards(graph, [&](const graph::Op& op) {
-    const std::string& name = *seen.insert(graph::QualifiedName(op)).first;
-    bool any = false;
-    for (size_t i = 0; i < patterns.size(); ++i) {
-      if (RE2::FullMatch(name, patterns[i]) ||
-          RE2::FullMatch(op.name, patterns[i])) {
-        matched[i] = true;
-        any = true;
-      }
-    }
-    return any;
+  return FindHazards(graph, [&](const graph::Op& op) {
+    return std::ranges::any_of(
+        patterns, [&](const auto& each) { return each.Matches(op); });
   });
-  for (size_t i = 0; i < patterns.size(); ++i) {
-    if (matched[i]) continue;
-    const auto partly =
-        std::ranges::find_if(seen, [&](const std::string& name) {
-          return RE2::PartialMatch(name, patterns[i]);
-        });
-    out.add_warnings(absl::StrCat(
-        "--split_at=", split_at[i], " matches no whole operator name",
-        partly != seen.end()
-            ? absl::StrCat("; did you mean '", *partly, "'?")
-            : DidYouMean(split_at[i], std::vector(seen.begin(), seen.end()))));
-  }
-  return hazards;
 }
 
 absl::StatusOr<partition::Assignment> Cut(const Graph& graph,
@@ -214,15 +186,6 @@ void ListBreaks(const Graph& graph, const partition::Assignment& plan,
   }
 }
 
-bool IsKnown(const graph::Op& op, graph::Dialect dialect) {
-  if (dialect == graph::Dialect::kOnnx) return op.domain.empty();
-  const std::string_view space =
-      std::string_view(op.name).substr(0, op.name.find('.'));
-  return space == "aten" || space == "prims" || space == "higher_order" ||
-         space == "getitem" || space.ends_with("operator") ||
-         space == "torch" || space == "math";
-}
-
 // What the plan takes on trust.
 void Warn(const Graph& graph, const partition::Assignment& plan,
           CapturePlan& out) {
@@ -230,7 +193,7 @@ void Warn(const Graph& graph, const partition::Assignment& plan,
   for (NodeId n = 0; n < graph.num_nodes(); ++n) {
     if (plan.partition_of[n] == kNoPartition || !graph.bodies(n).empty())
       continue;
-    if (!IsKnown(graph.op(n), graph.dialect())) {
+    if (!graph.row(n).Has(ops::kCore)) {
       unknown.insert(graph::QualifiedName(graph.op(n)));
     } else if (graph.dialect() == graph::Dialect::kOnnx && graph.is_impure(n)) {
       draws.insert(graph.op(n).name);
@@ -261,8 +224,8 @@ void Warn(const Graph& graph, const partition::Assignment& plan,
 
 }  // namespace
 
-absl::StatusOr<CapturePlan> PlanCapture(const Graph& graph,
-                                        const PlanOptions& options) {
+absl::StatusOr<CapturePlan> PlanPieces(const Graph& graph,
+                                       const PlanOptions& options) {
   CapturePlan out;
   out.set_schema_version(1);
   KERF_ASSIGN_OR_RETURN(const Hazards hazards,

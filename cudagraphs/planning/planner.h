@@ -22,8 +22,8 @@ struct PlanOptions {
 
 // Partitions `graph` into the fewest pieces that are safe to capture. Fills all
 // of the plan but the model's name and the sizes. Linear and deterministic.
-absl::StatusOr<CapturePlan> PlanCapture(const graph::Graph& graph,
-                                        const PlanOptions& options = {});
+absl::StatusOr<CapturePlan> PlanPieces(const graph::Graph& graph,
+                                       const PlanOptions& options = {});
 
 }  // namespace kerf::cudagraphs
 

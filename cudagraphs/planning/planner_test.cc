@@ -23,7 +23,7 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
 CapturePlan Plan(std::string_view text, const PlanOptions& options = {}) {
-  return PlanCapture(graph::ParseOrDie(text), options).value();
+  return PlanPieces(graph::ParseOrDie(text), options).value();
 }
 
 CapturePlan PlanAten(std::string_view text, const PlanOptions& options = {}) {
@@ -374,7 +374,7 @@ TEST(SplitAtTest, MatchesWholeNamesAndSaysWhenItMatchesNothing) {
   EXPECT_THAT(Plan(kText, {.split_at = {"Att"}}).warnings(),
               ElementsAre(HasSubstr("did you mean 'com.microsoft::Attention'"),
                           HasSubstr("taken to be safe")));
-  EXPECT_THAT(PlanCapture(graph::ParseOrDie(kText), {.split_at = {"("}}),
+  EXPECT_THAT(PlanPieces(graph::ParseOrDie(kText), {.split_at = {"("}}),
               FailsWith("not a regular expression"));
 }
 
@@ -389,7 +389,7 @@ TEST(RunOrderTest, ListsEachNodeOnceAndAfterItsInputs) {
       absl::StrAppend(&text, "v", i, " = ", op, "(v", a, ", v", b, ")\n");
     }
     const graph::Graph graph = graph::ParseOrDie(text + "return v20");
-    const CapturePlan plan = PlanCapture(graph).value();
+    const CapturePlan plan = PlanPieces(graph).value();
     std::set<std::string> done = {"v0"};
     const auto run = [&](const auto& nodes, bool captured) {
       for (const std::string& name : nodes) {

@@ -3,20 +3,16 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <variant>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "cudagraphs/capture_plan.pb.h"
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/table.h"
 #include "graph/topology.h"
 #include "graph/type.h"
 
@@ -92,7 +88,7 @@ bool NeedsSingularValues(const Graph& graph, NodeId node) {
 
 struct Entry {
   std::string_view ops;  // With an overload, or without for all of them.
-  Rule rule;
+  Obstacle rule;
   bool (*only_if)(const Graph&, NodeId) = nullptr;
 };
 
@@ -201,57 +197,26 @@ constexpr Entry kEntries[] = {
       "takes"}},
 };
 
-// Beyond IsPureReshape, and less the "aten.".
-constexpr std::string_view kAtenWithoutWork =
-    "_assert_tensor_metadata _conj _neg_view _reshape_alias adjoint as_strided "
-    "atleast_1d atleast_2d atleast_3d broadcast_tensors broadcast_to chunk "
-    "conj detach_ diagonal dsplit empty empty_like empty_permuted "
-    "empty_strided expand expand_as hsplit imag lift_fresh mT meshgrid "
-    "moveaxis movedim narrow new_empty new_empty_strided numpy_T permute real "
-    "reshape_as select slice split split_with_sizes squeeze_ swapaxes swapdims "
-    "t t_ tensor_split transpose transpose_ unbind unfold unsafe_chunk "
-    "unsafe_split unsqueeze_ view_as_complex view_as_real vsplit";
-
-constexpr std::pair<uint32_t, std::string_view> kSizingInputs[] = {
-    {0b1, "BlackmanWindow ConstantOfShape HammingWindow HannWindow"},
-    {0b10,
-     "AffineGrid CenterCropPad Expand OneHot ReduceL1 ReduceL2 ReduceLogSum "
-     "ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
-     "ReduceSumSquare Reshape SequenceAt Split SplitToSequence Squeeze Tile "
-     "TopK Unsqueeze Upsample"},
-    {0b11, "MelWeightMatrix"},
-    {0b100, "MaxUnpool"},
-    {0b110, "Col2Im DFT"},
-    {0b111, "Range"},
-    {0b1010, "Pad STFT"},
-    {0b1110, "Resize"},
-    {0b11110, "Slice"},
-};
-
-// Maps each word of each row's `names` to that row.
-template <typename Row, size_t kRows>
-const auto* Index(const Row (&rows)[kRows], std::string_view Row::* names) {
-  auto* index = new absl::flat_hash_map<std::string_view, const Row*>;
-  for (const Row& row : rows) {
-    for (const std::string_view name : absl::StrSplit(row.*names, ' ')) {
-      (*index)[name] = &row;
-    }
-  }
-  return index;
-}
-
 }  // namespace
 
-const Rule* BrokenRule(const Graph& graph, NodeId node) {
-  static const auto& entries = *Index(kEntries, &Entry::ops);
-  static constexpr Rule kClassical = {
+const Obstacle* FindObstacle(const Graph& graph, NodeId node) {
+  static const auto& entries = *[] {
+    auto* index = new absl::flat_hash_map<std::string_view, const Entry*>;
+    for (const Entry& entry : kEntries) {
+      for (const std::string_view name : absl::StrSplit(entry.ops, ' ')) {
+        (*index)[name] = &entry;
+      }
+    }
+    return index;
+  }();
+  static constexpr Obstacle kClassical = {
       Break::HOST_TENSOR, "ONNX Runtime runs ai.onnx.ml on the host"};
   const graph::Op& op = graph.op(node);
   if (op.domain == "ai.onnx.ml") return &kClassical;
   if (!op.domain.empty()) return nullptr;
   auto found = entries.find(op.name);
   if (found == entries.end()) {
-    found = entries.find(graph::WithoutOverload(op.name));
+    found = entries.find(ops::WithoutOverload(op.name));
   }
   if (found == entries.end()) return nullptr;
   const Entry& entry = *found->second;
@@ -282,62 +247,9 @@ std::string_view UsualRewrite(Break::Reason reason) {
   }
 }
 
-bool LaunchesWork(const Graph& graph, NodeId node) {
-  static const auto& without_work = *new absl::flat_hash_set<std::string_view>(
-      absl::StrSplit(kAtenWithoutWork, ' '));
-  const graph::Op& op = graph.op(node);
-  if (graph::IsGetItem(op) || graph::IsPureReshape(graph.dialect(), op) ||
-      Measures(op)) {
-    return false;
-  }
-  std::string_view name = graph::WithoutOverload(op.name);
-  // Dropout is pure only when it is switched off.
-  if (name == "Dropout" || name == "aten.dropout") {
-    return !graph::IsPureOperator(graph, node);
-  }
-  if (!absl::ConsumePrefix(&name, "aten.")) return true;
-  if (name == "to" || name == "type_as") {
-    const std::span<const ValueId> in = graph.inputs(node),
-                                   out = graph.outputs(node);
-    return in.empty() || out.empty() || in[0] == kNoValue ||
-           out[0] == kNoValue || graph.type(in[0]) != graph.type(out[0]);
-  }
-  return !without_work.contains(name) && !name.starts_with("sym_");
-}
-
-bool Measures(const graph::Op& op) {
-  const std::string_view name = graph::WithoutOverload(op.name);
-  return op.domain.empty() &&
-         (name == "Shape" || name == "Size" || name == "aten.sym_size" ||
-          name == "aten.sym_numel" || name == "aten.sym_stride" ||
-          name == "aten.sym_storage_offset" ||
-          name == "aten.sym_is_contiguous" || name == "aten.size" ||
-          name == "aten.numel");
-}
-
-bool CanMove(const graph::Op& op) {
-  const std::string_view name = graph::WithoutOverload(op.name);
-  return name == "aten.to" || name == "aten._to_copy" || name == "aten.cpu" ||
-         name == "aten.type_as" || name == "aten.copy" ||
-         name == "aten.copy_" || name == "prims.device_put";
-}
-
-uint32_t SizingInputs(const graph::Op& op) {
-  static const auto& rows =
-      *Index(kSizingInputs, &std::pair<uint32_t, std::string_view>::second);
-  const auto found = rows.find(op.name);
-  return op.domain.empty() && found != rows.end() ? found->second->first : 0;
-}
-
-bool KeepsFirstShape(const graph::Op& op) {
-  return op.domain.empty() &&
-         (op.name.starts_with("Scatter") || op.name == "CastLike");
-}
-
 bool ReducesAll(const Graph& graph, NodeId node) {
-  const graph::Op& op = graph.op(node);
   const int64_t* keeps = IntAttribute(graph, node, "noop_with_empty_axes");
-  return op.domain.empty() && op.name.starts_with("Reduce") &&
+  return graph.row(node).Has(ops::kReduces) &&
          GivenInputs(graph, node).size() == 1 &&
          graph.FindAttribute(node, "axes") == nullptr &&
          (keeps == nullptr || *keeps == 0);

@@ -1,15 +1,13 @@
 # Reads ONNX models without their weights. Start at reader.h.
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = ["//visibility:private"])
-
 cc_library(
     name = "model_file",
     srcs = ["model_file.cc"],
     hdrs = ["model_file.h"],
     visibility = [
         "//graph/onnx/write:__pkg__",
-        "//tools/splitting:__pkg__",
+        "//partition/split:__pkg__",
     ],
     deps = [
         "//base:file",
@@ -42,7 +40,7 @@ cc_library(
     hdrs = ["weight_files.h"],
     visibility = [
         "//graph/onnx/write:__pkg__",
-        "//tools/splitting:__pkg__",
+        "//partition/split:__pkg__",
     ],
     deps = [
         ":model_file",
@@ -75,27 +73,12 @@ cc_library(
 )
 
 cc_library(
-    name = "dim_expression",
-    srcs = ["dim_expression.cc"],
-    hdrs = ["dim_expression.h"],
-    deps = [
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-kerf_cc_test(
-    name = "dim_expression_test",
-    deps = [":dim_expression"],
-)
-
-cc_library(
     name = "declarations",
     srcs = ["declarations.cc"],
     hdrs = ["declarations.h"],
     deps = [
-        ":dim_expression",
         "//base:text",
+        "//graph:dim_expression",
         "//graph:overrides",
         "//graph:type",
         "//graph/onnx/infer:fact",
@@ -103,7 +86,6 @@ cc_library(
         "//graph/onnx/infer:symbols",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
-        "@com_google_absl//absl/strings",
         "@onnx",
     ],
 )
@@ -140,7 +122,7 @@ cc_library(
     hdrs = ["operator_id.h"],
     visibility = ["//graph/onnx/write:__pkg__"],
     deps = [
-        "//graph:op_traits",
+        "//graph/ops:nodes",
         "@onnx",
     ],
 )
@@ -157,12 +139,12 @@ cc_library(
         "//graph",
         "//graph:builder",
         "//graph:data_files",
-        "//graph:op_traits",
         "//graph:overrides",
         "//graph/onnx/infer:fact",
         "//graph/onnx/infer:operator",
         "//graph/onnx/infer:schema",
         "//graph/onnx/infer:symbols",
+        "//graph/ops:nodes",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:node_hash_map",
         "@com_google_absl//absl/status",
@@ -186,7 +168,6 @@ cc_library(
         "//base:text",
         "//graph",
         "//graph:builder",
-        "//graph:op_traits",
         "//graph:type",
         "//graph/onnx/infer:call",
         "//graph/onnx/infer:fact",
@@ -194,6 +175,7 @@ cc_library(
         "//graph/onnx/infer:protos",
         "//graph/onnx/infer:schema",
         "//graph/onnx/infer:symbols",
+        "//graph/ops:nodes",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -208,9 +190,9 @@ cc_library(
     srcs = ["model.cc"],
     hdrs = ["model.h"],
     visibility = [
-        "//fuzz:__pkg__",
+        "//graph:__pkg__",
         "//graph/onnx/write:__pkg__",
-        "//tools/splitting:__pkg__",
+        "//partition/split:__pkg__",
     ],
     deps = [
         ":declarations",
@@ -232,26 +214,13 @@ cc_library(
     ],
 )
 
-cc_library(
-    name = "reader",
-    srcs = ["reader.cc"],
-    hdrs = ["reader.h"],
-    visibility = ["//graph:__pkg__"],
-    deps = [
-        ":model",
-        "//graph",
-        "//graph:overrides",
-        "@com_google_absl//absl/status:statusor",
-    ],
-)
-
 kerf_cc_test(
     name = "reader_test",
     deps = [
         ":model",
-        ":reader",
         "//base:status_macros",
         "//graph",
+        "//graph:model",
         "//graph:overrides",
         "//graph:testing",
         "//graph:text_form",

@@ -10,9 +10,8 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
-#include "absl/strings/str_split.h"
 #include "base/text.h"
-#include "graph/onnx/dim_expression.h"
+#include "graph/dim_expression.h"
 #include "graph/onnx/infer/fact.h"
 #include "graph/onnx/infer/protos.h"
 #include "graph/onnx/infer/symbols.h"
@@ -83,10 +82,8 @@ class NameCollector {
       }
       AddDim(name);
       if (name.find_first_of("+*") != std::string::npos) {
-        EvaluateDim(name, [&](std::string_view part) {
+        for (const std::string_view part : DimExpression(name).symbols())
           AddDim(part);
-          return std::nullopt;
-        });
       }
       return SymInt();
     });
@@ -99,9 +96,7 @@ class NameCollector {
 }  // namespace
 
 bool MentionsPlaceholder(std::string_view name) {
-  const std::vector<std::string_view> words =
-      absl::StrSplit(name, absl::ByAnyChar("+-*/(),"), absl::SkipEmpty());
-  return std::ranges::any_of(words, IsPlaceholder);
+  return std::ranges::any_of(DimExpression(name).symbols(), IsPlaceholder);
 }
 
 absl::Status CheckOverrideNames(const onnx::ModelProto& model,
@@ -114,25 +109,12 @@ absl::Status CheckOverrideNames(const onnx::ModelProto& model,
   return overrides.CheckNames(names.dims, names.values);
 }
 
-std::optional<int64_t> Declarations::Bound(std::string_view name) const {
-  const auto find = [&](std::string_view key) -> std::optional<int64_t> {
-    const auto bound = overrides_.dims.find(AsName(key));
-    if (bound == overrides_.dims.end()) return std::nullopt;
-    return bound->second;
-  };
-  if (const std::optional<int64_t> size = find(name)) return size;
-  // A name that is only a number, such as "0", is still a name.
-  if (name.find_first_not_of("0123456789+-*/() ") == name.npos) {
-    return std::nullopt;
-  }
-  return EvaluateDim(name, find);
-}
-
 Fact Declarations::Input(const onnx::ValueInfoProto& input) {
   Fact fact = FromProto(input.type(), [&](const std::string& name) -> SymInt {
     dynamic_inputs_ = true;
     if (!name.empty()) input_dims_.insert(name);
-    if (const std::optional<int64_t> size = Bound(name)) return *size;
+    if (const std::optional<int64_t> size = overrides_.SizeOf(name))
+      return *size;
     if (!IsPlaceholder(name)) return symbols_.Named(name);
     return name.size() > 2 ? symbols_.Fresh(name) : SymInt();
   });
@@ -201,7 +183,7 @@ void Declarations::FillSizes(const onnx::TypeProto& type, const Fact& declared,
                         !(dynamic_inputs_ && all_fixed && !fact.constant);
   const Fact named = FromProto(type, [&](const std::string& name) -> SymInt {
     if (IsPlaceholder(name)) return {};
-    const std::optional<int64_t> size = Bound(name);
+    const std::optional<int64_t> size = overrides_.SizeOf(name);
     if (input_dims_.contains(name) ||
         (size && !overrides_.dims.contains(AsName(name)))) {
       if (!believed) return {};
@@ -241,7 +223,7 @@ void Declarations::Override(std::string_view name, Fact& fact) {
     Shape& shape = given.shape.emplace();
     for (const Dim& dim : *type.shape) {
       const std::optional<int64_t> size =
-          dim.is_fixed() ? dim.size : Bound(dim.name);
+          dim.is_fixed() ? dim.size : overrides_.SizeOf(dim.name);
       dynamic_inputs_ |= !dim.is_fixed();
       if (!dim.name.empty()) input_dims_.insert(dim.name);
       shape.push_back(size               ? *size

@@ -63,7 +63,6 @@ class Declarations {
   const std::string& first_stale() const { return first_stale_; }
 
  private:
-  std::optional<int64_t> Bound(std::string_view name) const;
   bool NoteConflict(const Fact& declared, const Fact& actual);
   void FillSizes(const onnx::TypeProto& type, const Fact& declared,
                  Origin origin, Fact& fact);

@@ -33,7 +33,7 @@
 #include "graph/onnx/model_file.h"
 #include "graph/onnx/operator_id.h"
 #include "graph/onnx/scope.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
 #include "graph/type.h"
 #include "onnx/onnx_pb.h"
 

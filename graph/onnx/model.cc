@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -32,32 +31,24 @@ using onnx_reader::ModelContext;
 using onnx_reader::SymInt;
 using onnx_reader::Trust;
 
-absl::StatusOr<OnnxModel> OnnxModel::Read(const std::string& path,
-                                          const Overrides& overrides) {
-  return Read(path, overrides, /*with_types=*/true);
-}
-
-absl::StatusOr<Graph> OnnxModel::ReadGraph(const std::string& path,
-                                           const Overrides& overrides,
-                                           std::vector<std::string>& files) {
-  KERF_ASSIGN_OR_RETURN(OnnxModel model,
-                        Read(path, overrides, /*with_types=*/false));
-  files = model.file().files();
-  return std::move(model).graph();
-}
-
-absl::StatusOr<OnnxModel> OnnxModel::Read(const std::string& path,
-                                          const Overrides& overrides,
-                                          bool with_types) {
-  KERF_ASSIGN_OR_RETURN(ModelFile file, ModelFile::Read(path));
-  KERF_RETURN_IF_ERROR(
-      onnx_reader::CheckOverrideNames(file.model(), overrides));
+absl::StatusOr<std::shared_ptr<const OnnxFile>> OnnxFile::Read(
+    const std::string& source, const std::string& path) {
+  KERF_ASSIGN_OR_RETURN(ModelFile file, ModelFile::Read(source, path));
   const absl::Status unread = InlineSmallConstants(file);
-  OnnxModel model(std::move(file));
+  return std::make_shared<const OnnxFile>(std::move(file), unread);
+}
+
+absl::StatusOr<OnnxModel> OnnxModel::Infer(std::shared_ptr<const OnnxFile> file,
+                                           const Overrides& overrides,
+                                           bool with_types) {
+  OnnxModel model;
+  model.file_ = std::move(file);
+  KERF_RETURN_IF_ERROR(
+      onnx_reader::CheckOverrideNames(model.file().model(), overrides));
   // Trust only falls, so there are at most three passes, and mostly one.
   for (Trust trust = Trust::kSizes;;) {
-    ModelContext context(model.file_, overrides, trust);
-    context.NoteUnread(unread);
+    ModelContext context(model.file(), overrides, trust);
+    context.NoteUnread(model.file_->unread);
     KERF_ASSIGN_OR_RETURN(InferredGraph inferred, ReadMainGraph(context));
     if (const std::optional<Trust> lower =
             context.declarations().lower_trust()) {
@@ -104,7 +95,7 @@ absl::StatusOr<Graph> OnnxModel::InferFromInputsAlone() const {
       }
     }
   }
-  ModelContext context(file_, inputs, Trust::kElementTypes);
+  ModelContext context(file(), inputs, Trust::kElementTypes);
   KERF_ASSIGN_OR_RETURN(InferredGraph inferred, ReadMainGraph(context));
   return std::move(inferred.graph);
 }

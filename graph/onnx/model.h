@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "google/protobuf/arena.h"
 #include "graph/graph.h"
@@ -17,6 +18,16 @@
 
 namespace kerf::graph {
 
+// An .onnx file with its small constants read, which sizes do not bear on.
+struct OnnxFile {
+  // The arguments are as for ModelFile::Read.
+  static absl::StatusOr<std::shared_ptr<const OnnxFile>> Read(
+      const std::string& source, const std::string& path);
+
+  ModelFile file;
+  absl::Status unread;  // Why some small constant could not be read.
+};
+
 // Inference never rewrites the ModelProto: file().model() keeps the file's node
 // order, names and declared types, with no --dim applied. The sorted order is
 // graph()'s, and the inferred types are kept apart, here.
@@ -24,20 +35,20 @@ namespace kerf::graph {
 // Ids are those of the top-level graph.
 class OnnxModel {
  public:
-  // As ReadOnnx.
-  static absl::StatusOr<OnnxModel> Read(const std::string& path,
-                                        const Overrides& overrides = {});
-  // The graph alone, which saves making the full types, and ModelFile::files.
-  static absl::StatusOr<Graph> ReadGraph(const std::string& path,
+  // Types, shapes and small constants are inferred after `overrides` are
+  // applied; what cannot be is left unknown. A name in `overrides` that the
+  // model lacks is an error. Unless `with_types`, only graph() may be used.
+  // Linear in the graph. Thread-safe.
+  static absl::StatusOr<OnnxModel> Infer(std::shared_ptr<const OnnxFile> file,
                                          const Overrides& overrides,
-                                         std::vector<std::string>& files);
+                                         bool with_types = true);
 
   const Graph& graph() const& { return graph_; }
   Graph graph() && { return std::move(graph_); }
-  const ModelFile& file() const { return file_; }
+  const ModelFile& file() const { return file_->file; }
 
   const onnx::NodeProto& node(NodeId n) const {
-    return file_.model().graph().node(graph_.source_index(n));
+    return file().model().graph().node(graph_.source_index(n));
   }
   // The value's name byte for byte; the Graph's is made valid UTF-8.
   const std::string& source_name(ValueId v) const { return *names_[v]; }
@@ -55,12 +66,7 @@ class OnnxModel {
   absl::StatusOr<Graph> InferFromInputsAlone() const;
 
  private:
-  explicit OnnxModel(ModelFile file) : file_(std::move(file)) {}
-  static absl::StatusOr<OnnxModel> Read(const std::string& path,
-                                        const Overrides& overrides,
-                                        bool with_types);
-
-  ModelFile file_;
+  std::shared_ptr<const OnnxFile> file_;
   Graph graph_;
   std::vector<const std::string*> names_;
   std::vector<const onnx::TypeProto*> types_;

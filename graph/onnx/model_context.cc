@@ -19,7 +19,7 @@
 #include "graph/onnx/infer/schema.h"
 #include "graph/onnx/model_file.h"
 #include "graph/onnx/operator_id.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
 #include "graph/overrides.h"
 #include "onnx/onnx_pb.h"
 

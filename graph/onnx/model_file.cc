@@ -381,10 +381,11 @@ struct ExternalFinder {
 
 }  // namespace
 
-absl::StatusOr<ModelFile> ModelFile::Read(const std::string& path) {
+absl::StatusOr<ModelFile> ModelFile::Read(const std::string& source,
+                                          const std::string& path) {
   ModelFile file;
   file.path_ = path;
-  KERF_ASSIGN_OR_RETURN(file.fd_, OpenToRead(path));
+  KERF_ASSIGN_OR_RETURN(file.fd_, OpenToRead(source));
   struct stat info = {};
   if (fstat(file.fd(), &info) != 0) return FileError(errno, "read", path);
   if (!S_ISREG(info.st_mode)) {

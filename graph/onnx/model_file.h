@@ -47,7 +47,12 @@ class ModelFile {
  public:
   // Fails, saying which, on a file that is cut off, corrupt, or past a limit of
   // graph.h. Only errors from the operating system name `path`.
-  static absl::StatusOr<ModelFile> Read(const std::string& path);
+  static absl::StatusOr<ModelFile> Read(const std::string& path) {
+    return Read(path, path);
+  }
+  // The same for bytes that are at `source`, and count as being at `path`.
+  static absl::StatusOr<ModelFile> Read(const std::string& source,
+                                        const std::string& path);
 
   const onnx::ModelProto& model() const { return *model_; }
   const std::string& path() const { return path_; }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
 #include "onnx/onnx_pb.h"
 
 namespace kerf::graph {

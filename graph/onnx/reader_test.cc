@@ -1,4 +1,3 @@
-#include "graph/onnx/reader.h"
 
 #include <cstdint>
 #include <initializer_list>
@@ -14,6 +13,7 @@
 #include "base/testing.h"
 #include "gmock/gmock.h"
 #include "graph/graph.h"
+#include "graph/model.h"
 #include "graph/onnx/model.h"
 #include "graph/overrides.h"
 #include "graph/testing.h"
@@ -48,8 +48,9 @@ absl::StatusOr<Graph> TryRead(const onnx::ModelProto& model, Flags flags = {}) {
     KERF_RETURN_IF_ERROR(flag.ends_with(']') ? overrides.AddType(flag)
                                              : overrides.AddDims(flag));
   }
-  return ReadOnnx(WriteTestFile("model.onnx", model.SerializeAsString()),
-                  overrides);
+  KERF_ASSIGN_OR_RETURN(const Model read,
+                        Model::FromBytes(model.SerializeAsString(), overrides));
+  return read.graph();
 }
 
 Graph Read(const onnx::ModelProto& model, Flags flags = {}) {
@@ -441,8 +442,10 @@ TEST(OnnxModelTest, GivesFullTypesAndLeavesTheProtoAsItWas) {
   proto.mutable_graph()->mutable_node(1)->set_output(0, "a\xff");
   KERF_ASSERT_OK_AND_ASSIGN(
       const OnnxModel model,
-      OnnxModel::Read(WriteTestFile("model.onnx", proto.SerializeAsString()),
-                      {.dims = {{"n", 3}}}));
+      OnnxModel::Infer(
+          *OnnxFile::Read(
+              WriteTestFile("model.onnx", proto.SerializeAsString()), ""),
+          {.dims = {{"n", 3}}}));
   EXPECT_EQ(model.file().model().SerializeAsString(),
             proto.SerializeAsString());
   EXPECT_EQ(model.node(0).op_type(), "Relu");

@@ -112,6 +112,7 @@ cc_library(
         "//graph",
         "//graph:overrides",
         "//graph:type",
+        "//graph/ops:table",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -127,9 +128,8 @@ cc_library(
     deps = [
         ":program",
         "//graph",
-        "//graph:op_traits",
         "//graph:type",
-        "@com_google_absl//absl/container:flat_hash_map",
+        "//graph/ops:table",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -152,9 +152,7 @@ cc_library(
     name = "reader",
     srcs = ["reader.cc"],
     hdrs = ["reader.h"],
-    visibility = [
-        "//graph:__subpackages__",
-    ],
+    visibility = ["//graph:__pkg__"],
     deps = [
         ":archive",
         ":effects",
@@ -166,6 +164,7 @@ cc_library(
         "//graph:overrides",
         "//graph:topology",
         "//graph:type",
+        "//graph/ops:table",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",

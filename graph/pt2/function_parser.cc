@@ -17,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "graph/graph.h"
+#include "graph/ops/table.h"
 #include "graph/pt2/json.h"
 #include "graph/pt2/program.h"
 #include "graph/pt2/symbols.h"
@@ -315,6 +316,7 @@ class FunctionParser {
 
   void ReadCall(const Json& node) {
     Call call{.op = OperatorName(node["target"].String())};
+    call.row = ops::Find(call.op);
     node["inputs"].ForEachItem([&](const Json& j) { ReadArgument(j, call); });
     call.outputs = Places(node["outputs"]);
     if (const Json name = node["name"]; name.present()) {

@@ -1,5 +1,5 @@
 // What a call does besides computing its outputs. A .pt2 file holds no operator
-// schemas, so this goes by name; python/tests/pt2 holds it to torch's schemas.
+// schemas, so it asks graph/ops; python/tests/pt2 holds it to torch's schemas.
 
 #ifndef KERF_GRAPH_PT2_OPERATORS_H_
 #define KERF_GRAPH_PT2_OPERATORS_H_

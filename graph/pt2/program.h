@@ -14,6 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "graph/graph.h"
+#include "graph/ops/table.h"
 #include "graph/overrides.h"
 #include "graph/pt2/payloads.h"
 #include "graph/type.h"
@@ -53,6 +54,7 @@ struct Function;
 struct Call {
   std::string name;
   std::string op;  // "aten.add.Tensor", "higher_order.cond", "operator.mul".
+  ops::Row row;
   std::vector<Argument> arguments;
   // Tuples and lists are flattened, with kNoValue for None.
   std::vector<ValueId> outputs;

@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "graph/builder.h"
 #include "graph/graph.h"
+#include "graph/ops/table.h"
 #include "graph/overrides.h"
 #include "graph/pt2/archive.h"
 #include "graph/pt2/effects.h"
@@ -43,7 +44,7 @@ bool IsWrapper(const Call& call) {
 // How many of the last operands are the same on every run of the body. A loop
 // takes those as its last positional argument.
 size_t InvariantOperands(const Call& call) {
-  if (IsWrapper(call) || call.op == "higher_order.cond") return SIZE_MAX;
+  if (IsWrapper(call) || call.row.Has(ops::kBranches)) return SIZE_MAX;
   size_t size = 0;
   for (const Argument& argument : call.arguments) {
     if (!argument.keyword) size = argument.size;

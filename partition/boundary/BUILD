@@ -1,15 +1,10 @@
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = [
-    "//cudagraphs:__subpackages__",
-    "//partition:__subpackages__",
-    "//tools:__subpackages__",
-])
-
 cc_library(
     name = "boundary",
     srcs = ["boundary.cc"],
     hdrs = ["boundary.h"],
+    visibility = ["//partition/explain:__pkg__"],
     deps = [
         "//graph",
         "//graph:topology",

@@ -1,15 +1,10 @@
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = [
-    "//cudagraphs:__subpackages__",
-    "//partition:__subpackages__",
-    "//tools:__subpackages__",
-])
-
 cc_library(
     name = "fixes",
     srcs = ["fixes.cc"],
     hdrs = ["fixes.h"],
+    visibility = ["//partition/explain:__pkg__"],
     deps = [
         "//base:status_macros",
         "//partition:plan",

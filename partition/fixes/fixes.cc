@@ -19,7 +19,7 @@ namespace {
 using Causes = std::vector<CauseId>;
 
 // Lower is better.
-auto Rank(const Outcome& after, const Outcome& before) {
+auto Rank(const Score& after, const Score& before) {
   const int32_t gained = before.host_nodes() - after.host_nodes();
   const bool moves_most = 2 * int64_t{gained} > before.live_nodes;
   const bool idle = gained <= 0 && after.partitions >= before.partitions;
@@ -33,8 +33,8 @@ class SequenceSearch {
       : replan_(replan), replans_left_(max_replans) {}
 
   absl::StatusOr<std::vector<RankedFix>> Run(const Causes& causes,
-                                             const Outcome& original) {
-    KERF_ASSIGN_OR_RETURN(const Outcome best, Try(causes));
+                                             const Score& original) {
+    KERF_ASSIGN_OR_RETURN(const Score best, Try(causes));
     // A lone scrap of a partition is not what anyone is after.
     most_on_host_ = std::min(original.host_nodes(),
                              best.host_nodes() + best.offloaded_nodes / 2);
@@ -45,17 +45,17 @@ class SequenceSearch {
   }
 
  private:
-  bool Arrived(const Outcome& outcome) const {
+  bool Arrived(const Score& outcome) const {
     return outcome.partitions == 1 && outcome.host_nodes() <= most_on_host_;
   }
 
-  absl::StatusOr<Outcome> Try(Causes causes) {
+  absl::StatusOr<Score> Try(Causes causes) {
     std::ranges::sort(causes);
     if (const auto known = tried_.find(causes); known != tried_.end()) {
       return known->second;
     }
     --replans_left_;
-    KERF_ASSIGN_OR_RETURN(const Outcome outcome, replan_(causes));
+    KERF_ASSIGN_OR_RETURN(const Score outcome, replan_(causes));
     return tried_[causes] = outcome;
   }
 
@@ -66,7 +66,7 @@ class SequenceSearch {
       for (size_t i = chosen.size(); i-- > 0;) {
         Causes rest = chosen;
         rest.erase(rest.begin() + i);
-        KERF_ASSIGN_OR_RETURN(const Outcome outcome, Try(rest));
+        KERF_ASSIGN_OR_RETURN(const Score outcome, Try(rest));
         if (Arrived(outcome)) chosen = std::move(rest);
       }
     }
@@ -85,7 +85,7 @@ class SequenceSearch {
         for (size_t i = 0; i < causes.size(); ++i) {
           if (picked[i]) subset.push_back(causes[i]);
         }
-        KERF_ASSIGN_OR_RETURN(const Outcome outcome, Try(subset));
+        KERF_ASSIGN_OR_RETURN(const Score outcome, Try(subset));
         if (Arrived(outcome)) return subset;
       } while (std::prev_permutation(picked.begin(), picked.end()));
     }
@@ -94,8 +94,8 @@ class SequenceSearch {
 
   // Takes the most helpful step each time, while there are replans to spare.
   absl::StatusOr<std::vector<RankedFix>> Order(Causes left,
-                                               const Outcome& original) {
-    const auto worth = [&](const Outcome& outcome) {
+                                               const Score& original) {
+    const auto worth = [&](const Score& outcome) {
       const auto rank = Rank(outcome, original);
       return std::tuple(std::get<0>(rank), std::get<1>(rank),
                         outcome.partitions, outcome.host_nodes());
@@ -108,7 +108,7 @@ class SequenceSearch {
       for (size_t i = 0; i < left.size() && (i == 0 || replans_left_ > 0);
            ++i) {
         done.back() = left[i];
-        KERF_ASSIGN_OR_RETURN(const Outcome outcome, Try(done));
+        KERF_ASSIGN_OR_RETURN(const Score outcome, Try(done));
         if (i == 0 || worth(outcome) < worth(best.after))
           best = {left[i], outcome};
       }
@@ -122,7 +122,7 @@ class SequenceSearch {
   const Replan& replan_;
   int64_t replans_left_;
   int32_t most_on_host_ = 0;
-  std::map<Causes, Outcome> tried_;
+  std::map<Causes, Score> tried_;
 };
 
 }  // namespace
@@ -139,12 +139,12 @@ int32_t InheritedPartitions(const Plan& plan, const Plan& original) {
 }
 
 absl::StatusOr<std::vector<RankedFix>> RankFixes(
-    std::span<const CauseId> causes, const Outcome& original,
+    std::span<const CauseId> causes, const Score& original,
     const Replan& replan) {
   std::vector<RankedFix> fixes;
   fixes.reserve(causes.size());
   for (const CauseId& cause : causes) {
-    KERF_ASSIGN_OR_RETURN(const Outcome after, replan({&cause, 1}));
+    KERF_ASSIGN_OR_RETURN(const Score after, replan({&cause, 1}));
     fixes.push_back({cause, after});
   }
   std::ranges::stable_sort(fixes, {}, [&](const RankedFix& fix) {
@@ -154,7 +154,7 @@ absl::StatusOr<std::vector<RankedFix>> RankFixes(
 }
 
 absl::StatusOr<std::vector<RankedFix>> ShortestFixSequence(
-    std::span<const CauseId> causes, const Outcome& original,
+    std::span<const CauseId> causes, const Score& original,
     const Replan& replan, int64_t max_replans) {
   if (causes.empty()) return std::vector<RankedFix>();
   return SequenceSearch(replan, max_replans)

@@ -17,7 +17,7 @@ namespace kerf::partition {
 using CauseId = int32_t;
 
 // A plan, in figures.
-struct Outcome {
+struct Score {
   int32_t partitions = 0;
   // Those that hold a node which the original plan offloads too. The others
   // are pure gain, such as a piece that was too small and now counts.
@@ -30,22 +30,22 @@ struct Outcome {
   int32_t host_nodes() const { return live_nodes - offloaded_nodes; }
 };
 
-// Outcome::inherited_partitions of `plan`.
+// Score::inherited_partitions of `plan`.
 int32_t InheritedPartitions(const Plan& plan, const Plan& original);
 
 // Plans with these causes cleared.
-using Replan = std::function<absl::StatusOr<Outcome>(std::span<const CauseId>)>;
+using Replan = std::function<absl::StatusOr<Score>(std::span<const CauseId>)>;
 
 struct RankedFix {
   CauseId cause = 0;
-  Outcome after;
+  Score after;
 };
 
 // Plans once for each cause, and returns them best first: those that move most
 // of the model off the host, then by inherited partitions, nodes left on the
 // host, partitions and bytes. Those that change nothing come last.
 absl::StatusOr<std::vector<RankedFix>> RankFixes(
-    std::span<const CauseId> causes, const Outcome& original,
+    std::span<const CauseId> causes, const Score& original,
     const Replan& replan);
 
 // A short sequence of `causes`, given best first, after which one partition
@@ -55,7 +55,7 @@ absl::StatusOr<std::vector<RankedFix>> RankFixes(
 // each cause are made in any case. Empty if the original is there already or
 // nothing leads there.
 absl::StatusOr<std::vector<RankedFix>> ShortestFixSequence(
-    std::span<const CauseId> causes, const Outcome& original,
+    std::span<const CauseId> causes, const Score& original,
     const Replan& replan, int64_t max_replans);
 
 }  // namespace kerf::partition

@@ -21,8 +21,8 @@ using ::testing::Field;
 auto IsFix(CauseId cause) { return Field(&RankedFix::cause, cause); }
 
 TEST(RankFixesTest, ANewPartitionIsNotHeldAgainstAFix) {
-  const Outcome original = {2, 2, 100, 80};
-  const std::vector<Outcome> after = {
+  const Score original = {2, 2, 100, 80};
+  const std::vector<Score> after = {
       original, {2, 2, 100, 81}, {3, 2, 100, 85}, {1, 1, 100, 81}};
   const std::vector<CauseId> causes = {0, 1, 2, 3};
   EXPECT_THAT(
@@ -38,8 +38,8 @@ TEST(InheritedPartitionsTest, CountsThoseWithAnOldNode) {
 }
 
 // A chain in which each node is blocked by a set of causes, as a bit mask.
-Outcome PlanChain(const std::vector<uint32_t>& chain, uint32_t cleared) {
-  Outcome outcome = {.live_nodes = static_cast<int32_t>(chain.size())};
+Score PlanChain(const std::vector<uint32_t>& chain, uint32_t cleared) {
+  Score outcome = {.live_nodes = static_cast<int32_t>(chain.size())};
   bool inside = false;
   for (const uint32_t blockers : chain) {
     const bool taken = (blockers & ~cleared) == 0;
@@ -58,10 +58,10 @@ TEST(ShortestFixSequenceTest, IsAsShortAsBruteForceFinds) {
     for (uint32_t& blockers : chain) {
       if (random() % 3 == 0) blockers = 1U << random() % 6 | 1U << random() % 6;
     }
-    const Outcome original = PlanChain(chain, 0);
+    const Score original = PlanChain(chain, 0);
     int shortest = 6;
     for (uint32_t set = 0; set < 64; ++set) {
-      const Outcome outcome = PlanChain(chain, set);
+      const Score outcome = PlanChain(chain, set);
       if (outcome.partitions == 1 && outcome.offloaded_nodes >= 6) {
         shortest = std::min(shortest, std::popcount(set));
       }

@@ -1,18 +1,16 @@
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = [
-    "//cudagraphs:__subpackages__",
-    "//partition:__subpackages__",
-    "//tools:__subpackages__",
-])
-
 cc_library(
     name = "groups",
     srcs = ["groups.cc"],
     hdrs = ["groups.h"],
+    visibility = [
+        "//cudagraphs/planning:__pkg__",
+        "//partition/explain:__pkg__",
+    ],
     deps = [
         "//graph",
-        "//graph:op_traits",
+        "//graph/ops:table",
         "//partition:plan",
     ],
 )

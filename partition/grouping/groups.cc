@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "graph/op_traits.h"
+#include "graph/ops/table.h"
 #include "partition/plan.h"
 
 namespace kerf::partition {
@@ -67,17 +67,18 @@ void JoinQuantizedUnit(const Graph& graph, NodeId node, Groups& groups,
                        std::vector<NodeId>& users) {
   const auto dequantized = [&](ValueId value) {
     const NodeId producer = Producer(graph, value);
-    return producer != kNoNode && IsDequantize(graph.op(producer));
+    return producer != kNoNode && graph.row(producer).Has(ops::kDequantizes);
   };
-  const auto quantizes = [&](NodeId n) { return IsQuantize(graph.op(n)); };
+  const auto quantizes = [&](NodeId n) {
+    return graph.row(n).Has(ops::kQuantizes);
+  };
   if (std::ranges::none_of(graph.inputs(node), dequantized) ||
-      quantizes(node) || IsDequantize(graph.op(node)) ||
+      quantizes(node) || graph.row(node).Has(ops::kDequantizes) ||
       !LiveUsers(graph, node, users)) {
     return;
   }
   const NodeId next = users[0];
-  const bool fused = users.size() == 1 && (graph.op(next).name == "Relu" ||
-                                           graph.op(next).name == "Clip");
+  const bool fused = users.size() == 1 && graph.row(next).Has(ops::kClamps);
   if (fused && !LiveUsers(graph, next, users)) return;
   if (!std::ranges::all_of(users, quantizes)) return;
 
@@ -91,10 +92,6 @@ void JoinQuantizedUnit(const Graph& graph, NodeId node, Groups& groups,
 }
 
 std::vector<int32_t> FindGroups(const Graph& graph, bool live_only) {
-  bool quantized = false;
-  for (graph::OpId op = 0; op < graph.num_ops(); ++op) {
-    quantized |= IsDequantize(graph.op_by_id(op));
-  }
   Groups groups(graph.num_nodes());
   std::vector<NodeId> scratch;
   for (NodeId n = 0; n < graph.num_nodes(); ++n) {
@@ -103,7 +100,7 @@ std::vector<int32_t> FindGroups(const Graph& graph, bool live_only) {
       const NodeId producer = graph.producer(graph.inputs(n)[0]);
       if (!live_only || !graph.is_constant_node(producer))
         groups.Join(producer, n);
-    } else if (live_only && quantized) {
+    } else if (live_only) {
       JoinQuantizedUnit(graph, n, groups, scratch);
     }
   }
@@ -121,12 +118,12 @@ std::vector<int32_t> LiveGroups(const Graph& graph) {
 }
 
 bool FollowsItsTuple(const Graph& graph, NodeId node) {
-  return IsGetItem(graph.op(node)) && !graph.inputs(node).empty() &&
+  return graph.row(node).Has(ops::kGetItem) && !graph.inputs(node).empty() &&
          Producer(graph, graph.inputs(node)[0]) != kNoNode;
 }
 
 bool IsWeightDequantize(const Graph& graph, NodeId node) {
-  return graph.is_constant_node(node) && IsDequantize(graph.op(node));
+  return graph.is_constant_node(node) && graph.row(node).Has(ops::kDequantizes);
 }
 
 }  // namespace kerf::partition

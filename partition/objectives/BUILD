@@ -2,15 +2,13 @@
 # :bytes in-process, so it may link only the standard library.
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = ["//visibility:private"])
-
 cc_library(
     name = "values",
     hdrs = ["values.h"],
     visibility = [
-        "//bench/objectives:__pkg__",
-        "//python:__subpackages__",
-        "//tools/objective:__pkg__",
+        "//partition/cost:__pkg__",
+        "//partition/explain:__pkg__",
+        "//python/core:__pkg__",
     ],
     deps = [
         "//graph:topology",
@@ -76,9 +74,8 @@ cc_library(
     srcs = ["weight_cap.cc"],
     hdrs = ["weight_cap.h"],
     visibility = [
-        "//bench/objectives:__pkg__",
-        "//python:__subpackages__",
-        "//tools/objective:__pkg__",
+        "//partition/cost:__pkg__",
+        "//partition/explain:__pkg__",
     ],
     deps = [
         ":units",
@@ -107,9 +104,8 @@ cc_library(
     srcs = ["bytes.cc"],
     hdrs = ["bytes.h"],
     visibility = [
-        "//bench/objectives:__pkg__",
-        "//python:__subpackages__",
-        "//tools/objective:__pkg__",
+        "//partition/explain:__pkg__",
+        "//python/core:__pkg__",
     ],
     deps = [
         ":connectivity",
@@ -141,10 +137,7 @@ cc_library(
     name = "costs",
     srcs = ["costs.cc"],
     hdrs = ["costs.h"],
-    visibility = [
-        "//bench/objectives:__pkg__",
-        "//tools/objective:__pkg__",
-    ],
+    visibility = ["//partition/cost:__pkg__"],
     deps = [
         ":values",
         "//graph:topology",
@@ -170,10 +163,7 @@ cc_library(
     name = "latency",
     srcs = ["latency.cc"],
     hdrs = ["latency.h"],
-    visibility = [
-        "//bench/objectives:__pkg__",
-        "//tools/objective:__pkg__",
-    ],
+    visibility = ["//partition/explain:__pkg__"],
     deps = [
         ":costs",
         ":min_cut",

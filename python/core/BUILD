@@ -31,6 +31,7 @@ cc_binary(
     deps = [
         ":torch_rules",
         "//graph:topology",
+        "//graph/ops:table",
         "//partition:checker",
         "//partition:plan",
         "@python_headers",

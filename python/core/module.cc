@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/ops/table.h"
 #include "graph/topology.h"
 #include "partition/checker.h"
 #include "partition/plan.h"
@@ -154,6 +155,17 @@ Owned ScheduleFromPython(PyObject* args) {
                            edges.get(), cycle.c_str()));
 }
 
+Owned TraitsFromPython(PyObject* args) {
+  const char* name;
+  if (PyArg_ParseTuple(args, "s", &name) == 0) throw PythonError();
+  const ops::Row row = ops::Find(name);
+  const auto has = [&](uint32_t any) {
+    return row.Has(any) ? Py_True : Py_False;
+  };
+  return Own(Py_BuildValue("OOO", has(ops::kAliasesFirst | ops::kAliasesAny),
+                           has(ops::kUpdatesStatistics), has(ops::kMeasures)));
+}
+
 // No exception may unwind into the interpreter.
 template <Owned (*Function)(PyObject*)>
 PyObject* Guarded(PyObject* /*module*/, PyObject* args) {
@@ -174,6 +186,7 @@ PyObject* Guarded(PyObject* /*module*/, PyObject* args) {
 PyMethodDef methods[] = {
     {"propose", Guarded<ProposeFromPython>, METH_VARARGS, nullptr},
     {"schedule", Guarded<ScheduleFromPython>, METH_VARARGS, nullptr},
+    {"traits", Guarded<TraitsFromPython>, METH_VARARGS, nullptr},
     {nullptr, nullptr, 0, nullptr},
 };
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 #include <iterator>
 #include <optional>
 #include <span>
@@ -123,16 +124,23 @@ void Flags::AddBytes(std::string_view spec, std::string_view help,
 }
 
 void Flags::AddChoice(std::string_view name, std::string_view help,
-                      std::vector<std::string> choices, std::string* target) {
-  const std::string spec = absl::StrCat(name, "=", absl::StrJoin(choices, "|"));
-  Add(spec, help,
-      [target, choices = std::move(choices)](std::string_view value) {
-        if (std::ranges::find(choices, value) == choices.end()) {
+                      const std::vector<std::string>& choices,
+                      std::string* target) {
+  AddChoice(name, help, choices, [=](size_t i) { *target = choices[i]; });
+}
+
+void Flags::AddChoice(std::string_view name, std::string_view help,
+                      const std::vector<std::string>& choices,
+                      const std::function<void(size_t)>& choose) {
+  Add(absl::StrCat(name, "=", absl::StrJoin(choices, "|")), help,
+      [=](std::string_view value) {
+        const auto found = std::ranges::find(choices, value);
+        if (found == choices.end()) {
           return absl::InvalidArgumentError(
               absl::StrCat("expected one of ", absl::StrJoin(choices, ", "),
                            DidYouMean(value, choices)));
         }
-        *target = value;
+        choose(found - choices.begin());
         return absl::OkStatus();
       });
 }

@@ -6,12 +6,14 @@
 #ifndef KERF_TOOLS_CLI_FLAGS_H_
 #define KERF_TOOLS_CLI_FLAGS_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -46,7 +48,16 @@ class Flags {
                 std::optional<int64_t>* target);
   // One of `choices`, which the help lists.
   void AddChoice(std::string_view name, std::string_view help,
-                 std::vector<std::string> choices, std::string* target);
+                 const std::vector<std::string>& choices, std::string* target);
+  // The same for an enumeration, whose values `choices` name in order.
+  template <typename Enum>
+  void AddChoice(std::string_view name, std::string_view help,
+                 std::span<const char* const> choices, Enum* target)
+    requires std::is_enum_v<Enum>
+  {
+    AddChoice(name, help, {choices.begin(), choices.end()},
+              [target](size_t i) { *target = static_cast<Enum>(i); });
+  }
   // Calls `set` for each use; its errors are prefixed with the flag and value.
   void Add(std::string_view spec, std::string_view help, Setter set);
 
@@ -72,6 +83,9 @@ class Flags {
     bool given = false;
   };
 
+  void AddChoice(std::string_view name, std::string_view help,
+                 const std::vector<std::string>& choices,
+                 const std::function<void(size_t)>& choose);
   Flag* Find(std::string_view name);
   absl::Status UnknownFlag(std::string_view name) const;
 

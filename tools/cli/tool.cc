@@ -21,10 +21,10 @@
 #include "base/output.h"
 #include "base/proto_io.h"
 #include "base/status_macros.h"
+#include "base/style.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "google/protobuf/message.h"
-#include "tools/cli/style.h"
 
 namespace kerf::cli {
 namespace {
@@ -40,6 +40,11 @@ absl::Status EnterCallersFolder() {
   return absl::OkStatus();
 }
 
+std::string_view Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 [[noreturn]] void ExitOutOfMemory() {
   constexpr std::string_view kMessage =
       "kerf: out of memory; raise the process's limit or use a smaller input\n";
@@ -49,6 +54,11 @@ absl::Status EnterCallersFolder() {
 }
 
 }  // namespace
+
+bool ColorIsWanted() {
+  return isatty(STDOUT_FILENO) == 1 && Variable("NO_COLOR").empty() &&
+         Variable("TERM") != "dumb";
+}
 
 absl::Status WriteStdout(std::string_view text) {
   return WriteAll(STDOUT_FILENO, text, "the output");
@@ -74,14 +84,14 @@ std::string Tool::Help() const {
   return help;
 }
 
-absl::StatusOr<Outcome> Tool::Run(const std::vector<std::string>& words,
-                                  Body body) {
+absl::StatusOr<Exit> Tool::Run(const std::vector<std::string>& words,
+                               Body body) {
   for (const std::string& word : words) {
     if (word == "--") break;
     if (word != "--help" && word != "-h" && word != "--version") continue;
     KERF_RETURN_IF_ERROR(WriteStdout(
         word == "--version" ? absl::StrCat("kerf ", kVersion, "\n") : Help()));
-    return Outcome::kDone;
+    return Exit::kDone;
   }
   KERF_RETURN_IF_ERROR(EnterCallersFolder());
   KERF_ASSIGN_OR_RETURN(const std::vector<std::string> arguments,
@@ -108,7 +118,7 @@ absl::Status Tool::Protect(Sources files) {
 int Tool::Main(int argc, char** argv, Body body) {
   std::set_new_handler(ExitOutOfMemory);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes becomes an error.
-  const absl::StatusOr<Outcome> outcome = Run({argv + 1, argv + argc}, body);
+  const absl::StatusOr<Exit> outcome = Run({argv + 1, argv + argc}, body);
   if (outcome.ok()) return static_cast<int>(*outcome);
   Say(outcome.status().message());
   return kErrorExit;
@@ -118,7 +128,7 @@ absl::Status Tool::Print(
     const google::protobuf::Message& result,
     absl::FunctionRef<std::string(const Style&)> text) const {
   if (format_ == "textproto") return WriteStdout(ToTextproto(result));
-  if (format_ != "json") return WriteStdout(text(Style::For(STDOUT_FILENO)));
+  if (format_ != "json") return WriteStdout(text(Style{ColorIsWanted()}));
   KERF_ASSIGN_OR_RETURN(const std::string json, ToJson(result));
   return WriteStdout(json);
 }

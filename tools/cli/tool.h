@@ -19,14 +19,14 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/output.h"
+#include "base/style.h"
 #include "google/protobuf/message.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/style.h"
 
 namespace kerf::cli {
 
 // How a run that met no error ended; an error exits with 2.
-enum class Outcome : uint8_t { kDone = 0, kGateFailed = 1 };
+enum class Exit : uint8_t { kDone = 0, kGateFailed = 1 };
 
 struct ToolInfo {
   std::string name;
@@ -40,7 +40,7 @@ struct ToolInfo {
 
 class Tool {
  public:
-  using Body = absl::FunctionRef<absl::StatusOr<Outcome>(
+  using Body = absl::FunctionRef<absl::StatusOr<Exit>(
       const std::vector<std::string>& arguments)>;
 
   // Declares --format.
@@ -70,7 +70,7 @@ class Tool {
   void Say(std::string_view message) const;
 
  private:
-  absl::StatusOr<Outcome> Run(const std::vector<std::string>& words, Body body);
+  absl::StatusOr<Exit> Run(const std::vector<std::string>& words, Body body);
   std::string Help() const;
 
   ToolInfo info_;
@@ -78,6 +78,9 @@ class Tool {
   std::string format_ = "text";
   std::vector<std::string> sources_;
 };
+
+// Only if standard output is a terminal and NO_COLOR is unset or empty.
+bool ColorIsWanted();
 
 // Unbuffered, so that a full disk is an error. A closed pipe ends the process
 // quietly, by SIGPIPE.

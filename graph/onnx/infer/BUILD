@@ -2,12 +2,11 @@
 load("@kerf_toolchain//:prefix.bzl", "PREFIX")
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = ["//graph/onnx:__pkg__"])
-
 cc_library(
     name = "symbols",
     srcs = ["symbols.cc"],
     hdrs = ["symbols.h"],
+    visibility = ["//graph/onnx:__pkg__"],
     deps = [
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:inlined_vector",
@@ -24,6 +23,7 @@ cc_library(
     name = "fact",
     srcs = ["fact.cc"],
     hdrs = ["fact.h"],
+    visibility = ["//graph/onnx:__pkg__"],
     deps = [
         ":symbols",
         "//graph",
@@ -38,6 +38,7 @@ cc_library(
     name = "protos",
     srcs = ["protos.cc"],
     hdrs = ["protos.h"],
+    visibility = ["//graph/onnx:__pkg__"],
     deps = [
         ":fact",
         ":symbols",
@@ -51,6 +52,7 @@ cc_library(
     name = "call",
     srcs = ["call.cc"],
     hdrs = ["call.h"],
+    visibility = ["//graph/onnx:__pkg__"],
     deps = [
         ":fact",
         ":symbols",
@@ -106,6 +108,7 @@ cc_library(
         "schema_list.inc",
     ],
     hdrs = ["schema.h"],
+    visibility = ["//graph/onnx:__pkg__"],
     deps = [
         ":call",
         ":fact",
@@ -121,6 +124,7 @@ cc_library(
     name = "operator",
     srcs = ["operator.cc"],
     hdrs = ["operator.h"],
+    visibility = ["//graph/onnx:__pkg__"],
     deps = [
         ":call",
         ":fact",

@@ -1,12 +1,11 @@
 # Writes parts of an ONNX model as models, streaming their weights.
 load("//base:defs.bzl", "kerf_cc_test")
 
-package(default_visibility = ["//tools/splitting:__pkg__"])
-
 cc_library(
     name = "splice",
     srcs = ["splice.cc"],
     hdrs = ["splice.h"],
+    visibility = ["//partition/split:__pkg__"],
     deps = [
         "//base:file",
         "//base:status_macros",
@@ -21,6 +20,7 @@ cc_library(
     name = "encode",
     srcs = ["encode.cc"],
     hdrs = ["encode.h"],
+    visibility = ["//partition/split:__pkg__"],
     deps = [
         ":splice",
         "//base:status_macros",
@@ -52,6 +52,7 @@ kerf_cc_test(
 cc_library(
     name = "part",
     hdrs = ["part.h"],
+    visibility = ["//partition/split:__pkg__"],
     deps = [
         "//graph",
         "//graph:topology",
@@ -63,7 +64,6 @@ cc_library(
     name = "value_names",
     srcs = ["value_names.cc"],
     hdrs = ["value_names.h"],
-    visibility = ["//visibility:private"],
     deps = [
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/functional:function_ref",
@@ -75,17 +75,19 @@ cc_library(
     name = "extract",
     srcs = ["extract.cc"],
     hdrs = ["extract.h"],
+    visibility = ["//partition/split:__pkg__"],
     deps = [
         ":part",
         ":value_names",
         "//base:text",
         "//graph",
-        "//graph:op_traits",
         "//graph:overrides",
         "//graph:topology",
         "//graph:type",
         "//graph/onnx:model",
         "//graph/onnx:operator_id",
+        "//graph/ops:nodes",
+        "//graph/ops:table",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/strings",

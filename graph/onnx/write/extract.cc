@@ -1,6 +1,5 @@
 #include "graph/onnx/write/extract.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <map>
@@ -19,7 +18,8 @@
 #include "graph/onnx/operator_id.h"
 #include "graph/onnx/write/part.h"
 #include "graph/onnx/write/value_names.h"
-#include "graph/op_traits.h"
+#include "graph/ops/nodes.h"
+#include "graph/ops/table.h"
 #include "graph/overrides.h"
 #include "graph/topology.h"
 #include "graph/type.h"
@@ -202,7 +202,7 @@ class Extractor::Job {
     const std::vector<int64_t>& ints = graph_.literal(v)->ints;
     onnx::TensorProto& tensor = *top_.add_initializer();
     tensor.set_data_type(onnx::TensorProto::INT64);
-    if (graph_.op(graph_.producer(v)).name != "Size") {
+    if (!graph_.row(graph_.producer(v)).Has(ops::kGivesCount)) {
       tensor.add_dims(std::ssize(ints));
     }
     tensor.mutable_int64_data()->Add(ints.begin(), ints.end());

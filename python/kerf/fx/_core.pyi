@@ -36,3 +36,6 @@ def schedule(
 
     The cycle comes as edges and in words. `partition_of` is -1 on the host.
     """
+
+def traits(name: str, /) -> tuple[bool, bool, bool]:
+    """Whether an operator may alias, updates statistics, and only measures."""

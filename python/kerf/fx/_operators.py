@@ -1,6 +1,7 @@
 """What torch's own operators, functions and tensor methods do to their arguments.
 
-Schemas say most of it. The tables here hold what they leave out.
+Schemas say most of it. graph/ops has what they leave out of operators, and the
+tables here what is particular to Python.
 """
 
 import functools
@@ -8,11 +9,12 @@ import inspect
 import operator
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.fx import Node
 
+from kerf.fx import _core
 from kerf.fx._behaviour import (
     ACTS,
     ALIASES,
@@ -41,15 +43,6 @@ _RANDOM = re.compile(
     r"dropout|gumbel_softmax|fractional_max_pool|multi_head_attention_forward"
     r"|_lowrank|lobpcg|seed|rng_state|(uniform|normal|orthogonal|sparse)_$"
 )
-# These update running statistics, which their schemas do not admit.
-_KEEPS_STATISTICS = re.compile(
-    r"(?!.*(backward|functional|no_training|no_update)).*(batch|instance)_norm"
-)
-# These return an argument's memory with no alias annotation.
-_SECRET_VIEW = re.compile(
-    r"_unsafe_view|unsafe_(split|chunk)|lift$|wait_tensor|conj_physical|dequantize$"
-    r"|_sparse_.*_tensor|_nested_view|_?coalesce|_?to_(dense|sparse)"
-)
 # A composite operator may hand back its argument, as dropout does outside
 # training. These never do.
 _ALWAYS_NEW = re.compile(
@@ -58,9 +51,6 @@ _ALWAYS_NEW = re.compile(
     r"|sum|mean|std|var|max|min|argsort|sort|one_hot|outer|tile|repeat_interleave"
     r"|gather|scatter|index_select|cumsum|prelu|rrelu|selu|relu6|square|(var|std)_mean"
     r"|new_\w+|\w+_like)$"
-)
-_SHAPE_QUERY = re.compile(
-    r"(sym_)?(size|stride|numel|storage_offset)$|(dim|ndim|shape|dtype|device|len)$"
 )
 # Harmless, though they have no operator.
 _PLAIN_FUNCTION = re.compile(
@@ -81,6 +71,23 @@ STORING_METHODS = {"append", "extend", "insert", "update", "setdefault"}
 _CONTAINER_METHODS = STORING_METHODS | {"pop", "remove", "clear"}
 # What torch's functions also call `self`, after NumPy.
 _NAMES_OF_SELF = ("input", "x", "a", "x1")
+
+
+class _Traits(NamedTuple):
+    """What Kerf's operator table says, whether or not a schema admits it."""
+
+    aliases: bool
+    keeps_statistics: bool
+    measures: bool
+
+
+def _traits(name: str) -> _Traits:
+    """Functions, methods and other libraries' operators go by ATen's names."""
+    return _Traits(*_core.traits(f"aten.{name}"))
+
+
+def _is_shape_query(name: str) -> bool:
+    return name in ("ndim", "shape", "dtype", "device", "len") or _traits(name).measures
 
 
 def is_in_place_name(name: str) -> bool:
@@ -155,7 +162,7 @@ class Signature:
         )
 
 
-class Rule:
+class Semantics:
     """All that one target can do: the union over its signatures."""
 
     def __init__(self, signatures: list[Signature], takes_out: bool) -> None:
@@ -194,7 +201,7 @@ def _from_schema(op: Any) -> Signature:
     schema = op._schema
     namespace, name = schema.name.split("::")
     tags = {tag.name for tag in op.tags}
-    result = Signature(name, keeps_statistics=bool(_KEEPS_STATISTICS.match(name)))
+    result = Signature(name, keeps_statistics=_traits(name).keeps_statistics)
     for position, argument in enumerate(schema.arguments):
         place = None if argument.kwarg_only else position
         result.parameters[argument.name] = (place, argument.default_value)
@@ -205,7 +212,7 @@ def _from_schema(op: Any) -> Signature:
     composite = _in_dispatcher(op) and torch._C._dispatch_has_kernel_for_dispatch_key(
         op.name(), "CompositeImplicitAutograd"
     )
-    if _SHAPE_QUERY.match(name) and namespace == "aten":
+    if _is_shape_query(name) and namespace == "aten":
         result.flags |= ONLY_LOOKS
     elif result.written:
         if "inplace_view" in tags or name.startswith(("resize", "set_")):
@@ -216,7 +223,7 @@ def _from_schema(op: Any) -> Signature:
         many = any(isinstance(r.type, torch.ListType) for r in schema.returns)
         if namespace == "aten" and not (composite or many or name == "lift_fresh"):
             result.flags |= ONLY_LOOKS
-    elif _SECRET_VIEW.match(name) or (
+    elif _traits(name).aliases or (
         composite and "pointwise" not in tags and not _ALWAYS_NEW.search(name)
     ):
         result.flags |= ALIASES
@@ -267,7 +274,7 @@ def _python_parameters(function: Any) -> dict[str, tuple[int | None, Any]]:
 
 def _from_python(function: Any, name: str) -> Signature:
     """For a function with a signature of its own, or with no operator behind it."""
-    result = Signature(name, keeps_statistics=bool(_KEEPS_STATISTICS.match(name)))
+    result = Signature(name, keeps_statistics=_traits(name).keeps_statistics)
     result.parameters = _python_parameters(function) or {"self": (0, None)}
     first = next(iter(result.parameters))
 
@@ -282,7 +289,7 @@ def _from_python(function: Any, name: str) -> Signature:
     for overload in overloads:
         result.flags |= overload.flags & ~ONLY_LOOKS
         result.flags |= ALIASES if overload.shared else 0
-    if _SHAPE_QUERY.match(name):
+    if _is_shape_query(name):
         result.flags = ONLY_LOOKS
     elif is_in_place_name(name):
         result.written.append(first)
@@ -311,19 +318,19 @@ def _from_operator_module(name: str) -> Signature:
 
 
 @functools.cache
-def rule_for_name(name: str) -> Rule:
+def rule_for_name(name: str) -> Semantics:
     """For a tensor method, or a function that torch implements in C++."""
     if name.startswith("__") and name.strip("_") in _IN_PLACE_OPERATORS:
-        return Rule([_from_operator_module(name.strip("_"))], takes_out=False)
+        return Semantics([_from_operator_module(name.strip("_"))], takes_out=False)
     overloads = _aten_overloads(name)
-    return Rule(overloads or [_from_python(None, name)], takes_out=True)
+    return Semantics(overloads or [_from_python(None, name)], takes_out=True)
 
 
 @functools.cache
-def rule_for_method(name: str) -> Rule:
+def rule_for_method(name: str) -> Semantics:
     """An operator that is no method of tensors says nothing of other objects'."""
     if _aten_overloads(name) and not hasattr(torch.Tensor, name):
-        return Rule([Signature(name, ALIASES, is_known=False)], takes_out=False)
+        return Semantics([Signature(name, ALIASES, is_known=False)], takes_out=False)
     return rule_for_name(name)
 
 
@@ -334,11 +341,11 @@ def unwrap_operator(target: Any) -> Any:
     return wrapped if isinstance(wrapped, kinds) else target
 
 
-def _make_rule(target: Any) -> Rule | None:
+def _make_rule(target: Any) -> Semantics | None:
     if isinstance(target, torch._ops.OpOverload):
-        return Rule([_from_schema(target)], takes_out=False)
+        return Semantics([_from_schema(target)], takes_out=False)
     if isinstance(target, torch._ops.OpOverloadPacket):
-        return Rule(_overloads(target), takes_out=False)
+        return Semantics(_overloads(target), takes_out=False)
     if not inspect.isroutine(target) or inspect.ismethod(target):
         return None
     name = getattr(target, "__name__", "")
@@ -347,20 +354,20 @@ def _make_rule(target: Any) -> Rule | None:
     if module in ("_operator", "math") or (
         module == "builtins" and _KNOWN_BUILTINS.fullmatch(name)
     ):
-        return Rule([_from_operator_module(name)], takes_out=False)
+        return Semantics([_from_operator_module(name)], takes_out=False)
     if module.partition(".")[0] != "torch":
         return None
     if inspect.isfunction(target):
-        return Rule([_from_python(target, name)], takes_out=True)
+        return Semantics([_from_python(target, name)], takes_out=True)
     return rule_for_name(name)
 
 
 # By id(). Each entry keeps its target alive, so that no other can take the id.
-_rules: dict[int, tuple[Any, Rule]] = {}
+_rules: dict[int, tuple[Any, Semantics]] = {}
 _MAX_CACHED_RULES = 10_000
 
 
-def rule_for(target: Any) -> Rule | None:
+def rule_for(target: Any) -> Semantics | None:
     """None for a callable that is not torch's or Python's own."""
     if entry := _rules.get(id(target)):
         return entry[1]
@@ -386,7 +393,7 @@ def refine_python_operator(node: Node, behaviour: Behaviour) -> None:
             isinstance(i, (list, tuple, bool)) for i in index
         ):
             behaviour.flags |= ONLY_LOOKS
-    elif target is len or (target is getattr and _SHAPE_QUERY.match(str(args[1]))):
+    elif target is len or (target is getattr and _is_shape_query(str(args[1]))):
         behaviour.flags |= ONLY_LOOKS
     elif target is operator.setitem:
         if not (first and isinstance(example_value(first[0]), torch.Tensor)):

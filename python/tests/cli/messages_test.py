@@ -97,7 +97,7 @@ def test_no_format_prints_a_control_raw(tmp_path, form):
 def test_an_empty_verdicts_file_gets_a_warning(tmp_path, contents):
     save(tmp_path, [1, 4])
     (tmp_path / "v.txt").write_bytes(contents)
-    assert "v.txt names no node" in partition(tmp_path, "--verdicts=v.txt").stdout
+    assert "names no node" in partition(tmp_path, "--verdicts=v.txt").stdout
 
 
 def test_a_text_graph_in_latin_1_keeps_its_names_apart(tmp_path):

@@ -24,6 +24,7 @@ kerf_py_test(
         "constants_test.py",
         "cuts_test.py",
         "files_test.py",
+        "functions_test.py",
         "models_test.py",
         "random_test.py",
         "standard_test.py",
@@ -32,9 +33,11 @@ kerf_py_test(
     data = [
         ":stop_at.so",
         ":support",
+        "//partition:report_proto",
+        "//partition/split:manifest_proto",
         "//tools:capture",
         "//tools:graph",
-        "//tools/splitting:verdict_proto",
+        "//partition/split:verdict_proto",
     ],
 )
 

@@ -106,7 +106,7 @@ def test_the_first_stage_that_differs_is_named(capsys, result, damaged):
 
 
 def test_textproto_parses_as_a_verdict(capsys, tmp_path):
-    descriptors = Path("tools/splitting/verdict_proto-descriptor-set.proto.bin")
+    descriptors = Path("partition/split/verdict_proto-descriptor-set.proto.bin")
     files = descriptor_pb2.FileDescriptorSet.FromString(descriptors.read_bytes()).file
     verdict = message_factory.GetMessages(files)["kerf.split.Verdict"]
     model, name = chain(), 'x "\u00e9\\\n'

@@ -1,0 +1,164 @@
+#include "partition/explain/fallbacks.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "accel/profiles/cause.h"
+#include "graph/graph.h"
+#include "graph/ops/nodes.h"
+#include "graph/topology.h"
+#include "partition/explain/planner.h"
+#include "partition/explain/verdicts.h"
+#include "partition/plan.h"
+#include "partition/report.pb.h"
+
+namespace kerf::partition {
+namespace {
+
+using graph::NodeId;
+
+struct Why {
+  std::string_view reason;
+  accel::Cause cause;
+  std::string detail;
+};
+
+class Explainer {
+ public:
+  Explainer(const Planner& planner, const Solution& solution)
+      : planner_(planner), solution_(solution), graph_(planner.graph()) {
+    for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
+      const int32_t group = planner.groups()[n];
+      if (group != kNoGroup && !culprit_.contains(group) && Refusal(n)) {
+        culprit_[group] = n;
+      }
+    }
+  }
+
+  // Why no back end takes `node`; nothing if one does.
+  std::optional<Why> Refusal(NodeId node) const {
+    const int count = planner_.policy().num_backends();
+    Why why;
+    for (int b = 0; b < count; ++b) {
+      const std::vector<const Remark*> failures =
+          planner_.Failures(solution_, b, node);
+      if (failures.empty()) return std::nullopt;
+      // A pin to another back end says less than that back end's refusal.
+      if (b == 0 || why.reason == "pinned") {
+        why.reason = failures[0]->reason;
+        why.cause = failures[0]->cause;
+      }
+      if (count > 1) {
+        absl::StrAppend(&why.detail, b > 0 ? "; " : "",
+                        planner_.policy().name(b), ": ");
+      }
+      why.detail += failures[0]->detail;
+    }
+    return why;
+  }
+
+  Why Explain(NodeId node) const {
+    if (std::optional<Why> why = Refusal(node)) return *std::move(why);
+    switch (solution_.plan.demotion[node]) {
+      case Demotion::kTooSmall:
+        return {"min_nodes",
+                {accel::Cause::kMinNodes},
+                absl::StrCat(
+                    "supported, but its partition is under --min_nodes=",
+                    planner_.options().min_nodes, " (reshapes do not count)")};
+      case Demotion::kNotWorthIt:
+        return {"latency",
+                {accel::Cause::kLatency},
+                "supported, but it does not repay the trip to the device"};
+      case Demotion::kTooHeavy:
+        return {"weight_cap",
+                {accel::Cause::kWeightCap},
+                "supported, but its weights alone are over --max_weight_bytes"};
+      default:
+        break;
+    }
+    const auto culprit = culprit_.find(planner_.groups()[node]);
+    if (culprit != culprit_.end()) return StaysWith(culprit->second);
+    return {
+        "group",
+        {accel::Cause::kGroup},
+        "its group cannot be placed whole: no one back end takes all of it, "
+        "or a host node lies between its members"};
+  }
+
+  Why StaysWith(NodeId other) const {
+    const std::string op = QualifiedName(graph_.op(other));
+    return {"group",
+            {accel::Cause::kGroup, op},
+            absl::StrCat("in one group with '", graph_.node_name(other), "' (",
+                         op, "), which falls back")};
+  }
+
+ private:
+  const Planner& planner_;
+  const Solution& solution_;
+  const graph::Graph& graph_;
+  absl::flat_hash_map<int32_t, NodeId> culprit_;  // By group.
+};
+
+void GroupByCause(Report& report) {
+  constexpr int kExamples = 3;
+  absl::flat_hash_map<std::string_view, Cause*> causes;
+  for (const Fallback& fallback : report.fallbacks()) {
+    Cause*& cause = causes[fallback.cause()];
+    if (cause == nullptr) {
+      cause = report.add_causes();
+      cause->set_cause(fallback.cause());
+      cause->set_reason(fallback.reason());
+      cause->set_detail(fallback.detail());
+    }
+    cause->set_count(cause->count() + 1);
+    if (cause->examples_size() < kExamples)
+      cause->add_examples(fallback.node());
+    constexpr int kOps = 64;  // Bounds the search.
+    if (cause->ops_size() < kOps &&
+        std::ranges::find(cause->ops(), fallback.op()) == cause->ops().end()) {
+      cause->add_ops(fallback.op());
+    }
+  }
+  auto& all = *report.mutable_causes();
+  std::stable_sort(
+      all.pointer_begin(), all.pointer_end(),
+      [](const auto* a, const auto* b) { return a->count() > b->count(); });
+}
+
+}  // namespace
+
+void DescribeFallbacks(const Planner& planner, const Solution& solution,
+                       const graph::Rows<NodeId>& weights, Report& report) {
+  const graph::Graph& graph = planner.graph();
+  const auto add = [&](NodeId node, const Why& why) {
+    Fallback& fallback = *report.add_fallbacks();
+    fallback.set_node(graph.node_name(node));
+    fallback.set_op(QualifiedName(graph.op(node)));
+    fallback.set_reason(why.reason);
+    fallback.set_detail(why.detail);
+    fallback.set_cause(why.cause.ToString());
+  };
+  const Explainer explainer(planner, solution);
+  for (NodeId n = 0; n < graph.num_nodes(); ++n) {
+    if (graph.is_constant_node(n) ||
+        solution.plan.partition_of[n] != kNoPartition) {
+      continue;
+    }
+    for (const NodeId weight : weights[n]) {
+      add(weight, explainer.Refusal(weight).value_or(explainer.StaysWith(n)));
+    }
+    add(n, explainer.Explain(n));
+  }
+  GroupByCause(report);
+}
+
+}  // namespace kerf::partition

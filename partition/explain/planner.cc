@@ -1,0 +1,88 @@
+#include "partition/explain/planner.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
+#include "accel/profiles/cause.h"
+#include "base/status_macros.h"
+#include "graph/graph.h"
+#include "graph/ops/nodes.h"
+#include "partition/explain/options.h"
+#include "partition/explain/policy.h"
+#include "partition/explain/solver.h"
+#include "partition/explain/verdicts.h"
+#include "partition/grouping/groups.h"
+#include "partition/plan.h"
+
+namespace kerf::partition {
+
+using graph::NodeId;
+
+Planner::Planner(const graph::Graph& graph, const Policy& policy,
+                 const ExplainOptions& options, Examples& examples)
+    : graph_(graph),
+      policy_(policy),
+      options_(options),
+      topology_(LiveTopology(graph)),
+      verdicts_(Judge(graph, policy)),
+      groups_(LiveGroups(graph)),
+      is_compute_(graph.num_nodes()),
+      solver_(graph, topology_, examples, policy.targets(), options) {
+  for (NodeId n = 0; n < graph.num_nodes(); ++n) {
+    is_compute_[n] = IsCompute(graph, n) ? 1 : 0;
+  }
+}
+
+BackendSet Planner::Takers(NodeId node,
+                           const std::vector<bool>& cleared) const {
+  if (graph_.is_constant_node(node)) return 0;
+  BackendSet takers = 0;
+  for (size_t b = 0; b < verdicts_.backends.size(); ++b) {
+    if (std::ranges::all_of(verdicts_.backends[b].failures[node],
+                            [&](RemarkId id) { return cleared[id]; })) {
+      takers |= BackendSet{1} << b;
+    }
+  }
+  return takers;
+}
+
+absl::StatusOr<Solution> Planner::Solve(
+    std::span<const accel::Cause> fixed) const {
+  const absl::flat_hash_set<accel::Cause> causes(fixed.begin(), fixed.end());
+  absl::flat_hash_set<accel::Cause> operators = causes;
+  for (const Remark& remark : verdicts_.remarks) operators.erase(remark.cause);
+
+  Solution solution;
+  for (const Remark& remark : verdicts_.remarks) {
+    solution.cleared.push_back(
+        !remark.change.empty() &&
+        (causes.contains(remark.cause) ||
+         operators.contains({accel::Cause::kOperator, remark.op})));
+  }
+  std::vector<BackendSet> takers(graph_.num_nodes());
+  for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
+    takers[n] = Takers(n, solution.cleared);
+  }
+  KERF_ASSIGN_OR_RETURN(solution.plan,
+                        solver_.Solve({.takers = takers,
+                                       .group = groups_,
+                                       .is_compute = is_compute_,
+                                       .connected = options_.connected,
+                                       .min_nodes = options_.min_nodes}));
+  return solution;
+}
+
+std::vector<const Remark*> Planner::Failures(const Solution& solution,
+                                             int backend, NodeId node) const {
+  std::vector<const Remark*> failures;
+  for (const RemarkId id : verdicts_.backends[backend].failures[node]) {
+    if (!solution.cleared[id]) failures.push_back(&verdicts_.remarks[id]);
+  }
+  return failures;
+}
+
+}  // namespace kerf::partition

@@ -1,0 +1,68 @@
+// One graph, judged once and ready to be planned under many assumptions.
+
+#ifndef KERF_PARTITION_EXPLAIN_PLANNER_H_
+#define KERF_PARTITION_EXPLAIN_PLANNER_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "accel/profiles/cause.h"
+#include "graph/graph.h"
+#include "graph/topology.h"
+#include "partition/explain/examples.h"
+#include "partition/explain/options.h"
+#include "partition/explain/policy.h"
+#include "partition/explain/solver.h"
+#include "partition/explain/verdicts.h"
+#include "partition/plan.h"
+
+namespace kerf::partition {
+
+struct Solution {
+  Plan plan;
+  std::vector<bool> cleared;  // For each remark: whether it is assumed fixed.
+};
+
+class Planner {
+ public:
+  // The arguments must outlive this object.
+  Planner(const graph::Graph& graph, const Policy& policy,
+          const ExplainOptions& options, Examples& examples);
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
+
+  // Plans as if no failure had one of the `fixed` causes. A name that is no
+  // cause here clears all failures of the operator of that name. Linear, plus
+  // the objective's cost.
+  absl::StatusOr<Solution> Solve(std::span<const accel::Cause> fixed) const;
+
+  // The failures of `node` on `backend` that `solution` does not clear.
+  std::vector<const Remark*> Failures(const Solution& solution, int backend,
+                                      graph::NodeId node) const;
+
+  const graph::Graph& graph() const { return graph_; }
+  const Policy& policy() const { return policy_; }
+  const graph::Topology& topology() const { return topology_; }
+  const Verdicts& verdicts() const { return verdicts_; }
+  const Solver& solver() const { return solver_; }
+  const ExplainOptions& options() const { return options_; }
+  std::span<const int32_t> groups() const { return groups_; }
+
+ private:
+  BackendSet Takers(graph::NodeId node, const std::vector<bool>& cleared) const;
+
+  const graph::Graph& graph_;
+  const Policy& policy_;
+  const ExplainOptions& options_;
+  const graph::Topology topology_;
+  const Verdicts verdicts_;
+  const std::vector<int32_t> groups_;
+  std::vector<uint8_t> is_compute_;
+  const Solver solver_;
+};
+
+}  // namespace kerf::partition
+
+#endif  // KERF_PARTITION_EXPLAIN_PLANNER_H_

@@ -1,0 +1,72 @@
+#include "partition/render/phrases.h"
+
+#include <cmath>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "base/text.h"
+#include "partition/report.pb.h"
+
+namespace kerf::render {
+
+std::string Headline(const partition::Report& report) {
+  const partition::Summary& summary = report.summary();
+  if (summary.live_nodes() == 0) {
+    return "no partitions, as there is nothing to compute";
+  }
+  if (summary.partitions() == 0) return "no partitions, nothing is offloaded";
+  const partition::Bytes& cut = summary.cut_bytes();
+  return absl::StrCat(
+      Counted(summary.partitions(), "partition"), ", ",
+      PercentText(summary.offloaded_percent()), " of nodes offloaded, ",
+      cut.known() == 0 && cut.unknown_values() == 0 ? "no bytes"
+                                                    : BytesText(cut),
+      " crossing cuts");
+}
+
+std::string Subject(const partition::Report& report) {
+  std::string text = report.model().file();
+  const char* separator = " on ";
+  for (const partition::BackendInfo& backend : report.backends()) {
+    absl::StrAppend(&text, separator, backend.name());
+    separator = ", ";
+  }
+  return Printable(text);
+}
+
+std::string CauseWord(std::string_view cause) {
+  return ShellFlag("", cause).substr(std::string_view("--=").size());
+}
+
+std::string PercentText(double percent) {
+  if (percent > 0 && percent < 1) return "under 1%";
+  if (percent > 99 && percent < 100) {
+    return absl::StrFormat("%.1f%%", std::floor(percent * 10) / 10);
+  }
+  return absl::StrFormat("%.0f%%", percent);
+}
+
+std::string BytesText(const partition::Bytes& bytes) {
+  if (bytes.unknown_values() == 0) return HumanBytes(bytes.known());
+  if (bytes.known() == 0) return "unknown bytes";
+  return "at least " + HumanBytes(bytes.known());
+}
+
+std::string TimeText(double us) {
+  return us < 999.5 ? absl::StrFormat("%.3g us", us)
+                    : absl::StrFormat("%.1f ms", us / 1000);
+}
+
+std::string LatencyVerdict(const partition::Latency& latency) {
+  if (!latency.offloading_pays()) {
+    return absl::StrCat("Offloading does not pay, by estimate: ",
+                        TimeText(latency.host_only_us()), " on the host alone");
+  }
+  return absl::StrCat("Offloading pays, by estimate: ",
+                      TimeText(latency.planned_us()), " as planned, against ",
+                      TimeText(latency.host_only_us()), " on the host alone");
+}
+
+}  // namespace kerf::render

@@ -1,0 +1,36 @@
+// The words for a report's figures, which every format shares.
+
+#ifndef KERF_PARTITION_RENDER_PHRASES_H_
+#define KERF_PARTITION_RENDER_PHRASES_H_
+
+#include <string>
+#include <string_view>
+
+#include "partition/report.pb.h"
+
+namespace kerf::render {
+
+// "3 partitions, 87% of nodes offloaded, 1.5 MiB crossing cuts".
+std::string Headline(const partition::Report& report);
+
+// "model.onnx on tensorrt, ort_cuda". The names are Printable.
+std::string Subject(const partition::Report& report);
+
+// "87%", which is never 0% or 100% by rounding.
+std::string PercentText(double percent);
+
+// "1.5 MiB", "at least 1.5 MiB" or "unknown bytes".
+std::string BytesText(const partition::Bytes& bytes);
+
+// "12.5 us", "3.0 ms".
+std::string TimeText(double us);
+
+// "Offloading pays, by estimate: 3.0 ms as planned, against ...".
+std::string LatencyVerdict(const partition::Latency& latency);
+
+// A cause, whole, as a shell must be given it after --assume_fixed=.
+std::string CauseWord(std::string_view cause);
+
+}  // namespace kerf::render
+
+#endif  // KERF_PARTITION_RENDER_PHRASES_H_
