@@ -2,8 +2,6 @@
 # that you want, or on :builtin for all of them.
 load("//base:defs.bzl", "kerf_cc_test")
 
-
-
 proto_library(
     name = "devices_proto",
     srcs = ["devices.proto"],

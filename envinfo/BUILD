@@ -1,7 +1,6 @@
 # The environment report: see docs/environment.md. Start reading at collect.h.
 load("//base:defs.bzl", "kerf_cc_test")
 
-
 proto_library(
     name = "report_proto",
     srcs = ["report.proto"],

@@ -176,7 +176,7 @@ void Profile(std::string_view bytes) {
   for (graph::NodeId n = 0; profile.ok() && n < SmallGraph().num_nodes(); ++n) {
     for (const accel::Failure& failure :
          profile->Judge(SmallGraph(), n).failures) {
-      Require(!failure.cause.empty(), "a failure has a cause");
+      Require(!failure.cause.ToString().empty(), "a failure has a cause");
     }
   }
 }

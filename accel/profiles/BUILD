@@ -214,11 +214,7 @@ cc_library(
     name = "cause",
     srcs = ["cause.cc"],
     hdrs = ["cause.h"],
-    visibility = [
-        "//partition/explain:__pkg__",
-        "//partition/split:__pkg__",
-        "//tools/cli:__pkg__",
-    ],
+    visibility = ["//visibility:public"],
     deps = ["@com_google_absl//absl/strings"],
 )
 

@@ -1,4 +1,4 @@
-// What a set of nodes falls back for: all that one change would clear.
+// Public. What a set of nodes falls back for: all that one change would clear.
 //
 //   Cause::Parse("dim:batch") == Cause{Cause::kDimension, "batch"}
 

@@ -375,7 +375,7 @@ TEST(SplitAtTest, MatchesWholeNamesAndSaysWhenItMatchesNothing) {
               ElementsAre(HasSubstr("did you mean 'com.microsoft::Attention'"),
                           HasSubstr("taken to be safe")));
   EXPECT_THAT(PlanPieces(graph::ParseOrDie(kText), {.split_at = {"("}}),
-              FailsWith("not a regular expression"));
+              FailsWith("not a valid regular expression"));
 }
 
 TEST(RunOrderTest, ListsEachNodeOnceAndAfterItsInputs) {

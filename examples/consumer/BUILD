@@ -13,8 +13,25 @@ cc_test(
     ],
 )
 
-# Fails when a change to the model cuts it into more pieces. It is "manual"
-# here only because building the whole tool takes a few minutes.
+cc_test(
+    name = "pipeline_test",
+    size = "small",
+    srcs = ["pipeline_test.cc"],
+    args = ["$(rootpath @kerf//examples:padded_cnn.onnx)"],
+    data = ["@kerf//examples:padded_cnn.onnx"],
+    deps = [
+        "@com_google_googletest//:gtest",
+        "@kerf//accel/profiles:catalog",
+        "@kerf//cudagraphs/planning:capture",
+        "@kerf//envinfo:collect",
+        "@kerf//graph:model",
+        "@kerf//partition/explain",
+        "@kerf//partition/render",
+        "@kerf//partition/split",
+    ],
+)
+
+# Fails when a change to the model cuts it into more pieces.
 sh_test(
     name = "model_stays_whole_test",
     size = "small",
@@ -25,5 +42,4 @@ sh_test(
         "--max_partitions=1",
     ],
     data = ["model.txt"],
-    tags = ["manual"],
 )

@@ -48,8 +48,9 @@ absl::StatusOr<Graph> TryRead(const onnx::ModelProto& model, Flags flags = {}) {
     KERF_RETURN_IF_ERROR(flag.ends_with(']') ? overrides.AddType(flag)
                                              : overrides.AddDims(flag));
   }
-  KERF_ASSIGN_OR_RETURN(const Model read,
-                        Model::FromBytes(model.SerializeAsString(), overrides));
+  KERF_ASSIGN_OR_RETURN(
+      const graph::Model read,
+      graph::Model::FromBytes(model.SerializeAsString(), overrides));
   return read.graph();
 }
 

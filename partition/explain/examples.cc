@@ -17,7 +17,6 @@
 
 namespace kerf::partition {
 
-
 Examples::Examples(const graph::Model& model)
     : unbound_(&model), fallback_(&model.graph()) {
   Choose(model.graph());
@@ -64,7 +63,8 @@ accel::Cause Examples::cause() const {
 
 bool Examples::IsAskedFor(std::span<const accel::Cause> fixed) const {
   const auto has = [&](const std::string& dim) {
-    return std::ranges::count(fixed, accel::Cause{accel::Cause::kDimension, dim}) > 0;
+    return std::ranges::count(fixed,
+                              accel::Cause{accel::Cause::kDimension, dim}) > 0;
   };
   return !dims_.empty() && (has("*") || std::ranges::all_of(dims_, has));
 }
@@ -80,7 +80,15 @@ const graph::Model* Examples::Bound() {
 
 const graph::Graph& Examples::Sized() {
   const graph::Model* bound = Bound();
-  return bound != nullptr ? bound->graph() : *fallback_;
+  if (bound == nullptr) return *fallback_;
+  if (bound->graph().warnings().size() <= fallback_->warnings().size())
+    return bound->graph();
+  // Some node is invalid at these sizes, so the open model's names say more.
+  if (!named_) {
+    named_ =
+        graph::Model(*fallback_).WithSizes(sizes_).value_or(*bound).graph();
+  }
+  return *named_;
 }
 
 }  // namespace kerf::partition

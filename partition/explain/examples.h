@@ -50,6 +50,7 @@ class Examples {
   graph::Overrides sizes_;
   std::string flags_;
   std::optional<graph::Model> bound_;
+  std::optional<graph::Graph> named_;  // Sized by names, with no inference.
 };
 
 }  // namespace kerf::partition

@@ -176,7 +176,11 @@ absl::StatusOr<Manifest> Split(const graph::Model& model, const Cut& cut,
     KERF_RETURN_IF_ERROR(AddSizes(*report, sizes));
   KERF_ASSIGN_OR_RETURN(const graph::OnnxModel onnx,
                         graph::OnnxModel::Infer(std::move(file), sizes));
-  KERF_ASSIGN_OR_RETURN(const Placement placement, Place(onnx.graph(), cut));
+  const absl::StatusOr<Placement> placed = Place(onnx.graph(), cut);
+  if (!placed.ok() && !options.plan_file.empty())
+    return InFile(options.plan_file, placed.status());
+  KERF_RETURN_IF_ERROR(placed.status());
+  const Placement& placement = *placed;
   KERF_ASSIGN_OR_RETURN(const auto unproved, UnprovedFolds(onnx, placement));
   KERF_ASSIGN_OR_RETURN(std::vector<Stage> stages,
                         MakeStages(onnx.graph(), placement, unproved));

@@ -46,6 +46,8 @@ struct SplitOptions {
   std::optional<int64_t> inline_limit = {};
   // Files never to replace, besides those of the model.
   std::vector<std::string> keep = {};
+  // Where a Report came from, for errors about it.
+  std::string plan_file = {};
 };
 
 // Told of the bytes written, first of 0, from one thread at a time. An error

@@ -39,7 +39,6 @@ constexpr std::string_view kPlanningFlags[] = {
 
 struct Request {
   cli::PlanFlags planning;
-  std::string plan_file;
   std::vector<std::string> at, inputs, outputs;
   SplitOptions write;
 
@@ -52,7 +51,7 @@ void AddFlags(cli::Flags& flags, Request& request) {
   flags.AddBool("force", "replace stages that are already there",
                 &request.write.force);
   flags.AddString("plan=FILE", "cut as this plan from kerf partition says",
-                  &request.plan_file);
+                  &request.write.plan_file);
   flags.AddRepeated("at=VALUE,...", "cut at these values", &request.at);
   flags.AddRepeated("inputs=VALUE,...", "extract the part after these values",
                     &request.inputs);
@@ -67,7 +66,7 @@ absl::Status CheckUsage(const Request& request, const cli::Flags& flags) {
   const bool plans_anew = std::ranges::any_of(
       kPlanningFlags,
       [&](std::string_view name) { return flags.WasGiven(name); });
-  const int ways = plans_anew + !request.plan_file.empty() +
+  const int ways = plans_anew + !request.write.plan_file.empty() +
                    !request.at.empty() + request.extracts();
   if (ways != 1) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -114,16 +113,16 @@ absl::StatusOr<cli::Exit> Run(Request& request, cli::Tool& tool,
   partition::Explanation answer;
   Cut cut = AtValues{request.at};
   if (request.extracts()) cut = Between{request.inputs, request.outputs};
-  if (!request.plan_file.empty()) {
-    KERF_ASSIGN_OR_RETURN(answer.report, ReadPlan(request.plan_file));
+  if (!request.write.plan_file.empty()) {
+    KERF_ASSIGN_OR_RETURN(answer.report, ReadPlan(request.write.plan_file));
     const absl::Status added = AddSizes(answer.report, planning.sizes);
-    if (!added.ok()) return InFile(request.plan_file, added);
+    if (!added.ok()) return InFile(request.write.plan_file, added);
     cut = answer.report;
   }
   KERF_ASSIGN_OR_RETURN(const graph::Model model,
                         LoadModel(tool, path, planning.sizes));
-  const bool plans =
-      request.at.empty() && !request.extracts() && request.plan_file.empty();
+  const bool plans = request.at.empty() && !request.extracts() &&
+                     request.write.plan_file.empty();
   if (plans) {
     planning.options.advise = false;
     KERF_ASSIGN_OR_RETURN(const auto targets, planning.Load(model));

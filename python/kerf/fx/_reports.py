@@ -27,7 +27,9 @@ def run_partition(
         if refused is not None:
             names = (f"{n.name}\n" for n in refused if n == form.written_as.get(n))
             verdicts.write_text("".join(names), encoding="utf-8")
-            options = {**options, "verdicts": verdicts}
+            # An empty list would get a warning, and an empty pattern does not.
+            flag = {"verdicts": verdicts} if verdicts.stat().st_size else {}
+            options = {"unsupported": "", **options, **flag}
         return run_tool("partition", model, *spell_flags(options))
 
 

@@ -261,7 +261,7 @@ def test_bad_options_are_named():
         torch.compile(torch.sin, backend="kerf", options={"spilt_at": ""})(
             torch.ones(1)
         )
-    with pytest.raises(Exception, match="not a regular expression"):
+    with pytest.raises(Exception, match="not a valid regular expression"):
         torch.compile(torch.cos, backend="kerf", options={"split_at": "("})(
             torch.ones(1)
         )

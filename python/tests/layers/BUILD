@@ -1,7 +1,11 @@
 load("//base:defs.bzl", "kerf_py_test")
 
 TARGETS = {
+    "capture": "//cudagraphs/planning:capture",
+    "envinfo": "//envinfo:collect",
     "graph": "//graph:load",
+    "render": "//partition/render",
+    "split": "//partition/split",
     "partitioner": "//partition:partitioner",
     "runtime": "//cudagraphs/runtime:piecewise",
 }

@@ -25,3 +25,9 @@ def test_reading_a_model_knows_nothing_of_plans_or_devices():
 def test_the_cuda_graph_runtime_needs_no_planner():
     assert "cudagraphs" in packages("runtime")
     assert not packages("runtime") & {"partition", "graph", "onnx", "tools"}
+
+
+def test_no_library_needs_a_tool_or_its_flags():
+    for name in ("capture", "envinfo", "render", "split"):
+        assert not packages(name) & {"tools", "python", "cuda"}, name
+    assert "accel" not in packages("capture") | packages("render")

@@ -50,7 +50,7 @@ def test_bytes_moves_a_branch_to_where_it_is_narrow(write, batch):
     assert "narrow" in offloaded(plan(model, "--unsupported=Sin"))[1]
     report = plan(model, "--unsupported=Sin", "--objective=bytes")
     assert offloaded(report) == [["wide", "top", "narrow"], ["sum", "y"]]
-    assert ("as if N=1" in str(report["warnings"])) == (batch == "N")
+    assert ("--dim=N=1" in str(report["warnings"])) == (batch == "N")
 
 
 def shape_chain(before, data):
@@ -83,7 +83,7 @@ def test_a_shape_chain_stays_on_the_host(write, backend, flags, data):
     assert {on_host[node] for node in ("shape", "gather", "concat")} == {"latency"}
     assert not {"first", "second"} & set(on_host)
     assert report["latency"]["offloading_pays"]
-    assert "as if N=1" in report["latency"]["assumptions"][-1]
+    assert "--dim=N=1" in report["latency"]["assumptions"][-1]
 
 
 def test_a_tiny_model_does_not_repay_the_trip(write):
