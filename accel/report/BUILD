@@ -1,5 +1,4 @@
 # The report of `kerf accel`.
-load("//base:defs.bzl", "kerf_cc_test")
 
 proto_library(
     name = "report_proto",

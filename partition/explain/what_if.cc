@@ -23,7 +23,6 @@
 
 namespace kerf::partition {
 
-
 const Planner* WhatIf::Bound() {
   if (const graph::Model* model = examples_.Bound();
       model != nullptr && !bound_) {
@@ -33,7 +32,8 @@ const Planner* WhatIf::Bound() {
   return bound_ ? &*bound_ : nullptr;
 }
 
-absl::StatusOr<WhatIf::Result> WhatIf::Solve(std::span<const accel::Cause> fixed) {
+absl::StatusOr<WhatIf::Result> WhatIf::Solve(
+    std::span<const accel::Cause> fixed) {
   std::vector<accel::Cause> causes(fixed.begin(), fixed.end());
   const Planner* planner = &planner_;
   if (examples_.IsAskedFor(fixed)) {
@@ -64,8 +64,8 @@ absl::StatusOr<std::vector<accel::Cause>> WhatIf::Resolve(
   };
   add_those_of(planner_);
   for (const std::string& name : examples_.dims()) {
-    known.insert(
-        {accel::Cause{accel::Cause::kDimension, "*"}, accel::Cause{accel::Cause::kDimension, name}});
+    known.insert({accel::Cause{accel::Cause::kDimension, "*"},
+                  accel::Cause{accel::Cause::kDimension, name}});
   }
   for (const accel::Cause& cause : given) {
     if (known.contains(cause)) {
@@ -80,7 +80,8 @@ absl::StatusOr<std::vector<accel::Cause>> WhatIf::Resolve(
   for (const accel::Cause& cause : fixed) {
     if (known.contains(cause)) continue;
     std::vector<std::string> names;
-    std::ranges::transform(known, std::back_inserter(names), &accel::Cause::ToString);
+    std::ranges::transform(known, std::back_inserter(names),
+                           &accel::Cause::ToString);
     const std::string hint = DidYouMean(cause.ToString(), names);
     return absl::InvalidArgumentError(absl::StrCat(
         "--assume_fixed: no node falls back for the cause '", cause.ToString(),

@@ -35,9 +35,9 @@ kerf_py_test(
         ":support",
         "//partition:report_proto",
         "//partition/split:manifest_proto",
+        "//partition/split:verdict_proto",
         "//tools:capture",
         "//tools:graph",
-        "//partition/split:verdict_proto",
     ],
 )
 
