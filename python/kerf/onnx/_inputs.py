@@ -52,7 +52,7 @@ def _size(dim: Extent, axis: int, rank: int, guess: _Guess) -> int:
     return guess.length
 
 
-def _sum_of_products(text: str, sizes: Mapping[str, int]) -> int | None:
+def sum_of_products(text: str, sizes: Mapping[str, int]) -> int | None:
     """The value of a dimension named like "past + 2*n", if its parts are known."""
     total = 0
     for term in text.replace("-", "+-1*").split("+"):
@@ -78,7 +78,7 @@ def _shapes(
                 sizes.setdefault(dim, _size(dim, axis, len(spec.shape), guess))
     sizes |= bound
     for name in sizes.keys() - bound.keys():
-        sizes[name] = _sum_of_products(name, sizes) or sizes[name]
+        sizes[name] = sum_of_products(name, sizes) or sizes[name]
     return {
         name: [
             dim
