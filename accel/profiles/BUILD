@@ -41,14 +41,21 @@ cc_library(
 
 cc_library(
     name = "evaluate",
-    srcs = ["evaluate.cc"],
-    hdrs = ["evaluate.h"],
+    srcs = [
+        "evaluate.cc",
+        "quantization.cc",
+    ],
+    hdrs = [
+        "evaluate.h",
+        "quantization.h",
+    ],
     deps = [
         ":rule",
         "//graph",
         "//graph:topology",
         "//graph:type",
         "//graph/ops:table",
+        "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )

@@ -11,7 +11,9 @@
 #include <type_traits>
 #include <variant>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
+#include "accel/profiles/quantization.h"
 #include "accel/profiles/rule.h"
 #include "graph/graph.h"
 #include "graph/ops/table.h"
@@ -71,6 +73,51 @@ void ForEachIn(std::span<const ValueId> values, bool is_output, Range range,
   }
 }
 
+Truth TruthOf(std::optional<bool> holds) {
+  return holds ? TruthOf(*holds) : Truth::kUnknown;
+}
+
+bool Relates(Predicate predicate, double a, double b) {
+  const bool same = SameNumber(a, b);
+  switch (predicate) {
+    case Predicate::kIn:
+      return same;
+    case Predicate::kLess:
+      return !same && a < b;
+    case Predicate::kAtMost:
+      return same || a < b;
+    case Predicate::kGreater:
+      return !same && a > b;
+    case Predicate::kAtLeast:
+      return same || a > b;
+    case Predicate::kDivides:
+      return same || std::fmod(b, a) == 0;
+    default:
+      return !same;
+  }
+}
+
+// One element of a subject that is compared with another subject.
+struct Item {
+  decltype(Evaluation::found) value;  // monostate for a loose dimension,
+  std::string_view symbol;            // which may have a name.
+};
+using Items = absl::InlinedVector<Item, 8>;
+
+Truth Relates(Predicate predicate, const Item& a, const Item& b) {
+  if (std::holds_alternative<std::monostate>(a.value) ||
+      std::holds_alternative<std::monostate>(b.value)) {
+    return !a.symbol.empty() && a.symbol == b.symbol
+               ? TruthOf(Relates(predicate, 1, 1))
+               : Truth::kUnknown;
+  }
+  const double* x = std::get_if<double>(&a.value);
+  const double* y = std::get_if<double>(&b.value);
+  return TruthOf(x != nullptr && y != nullptr
+                     ? Relates(predicate, *x, *y)
+                     : Relates(predicate, 1, a.value == b.value ? 1 : 2));
+}
+
 // Takes the conjunction of one test over all that it speaks of.
 class Evaluator {
  public:
@@ -81,8 +128,16 @@ class Evaluator {
     if (test_.subject == Subject::kOpset) {
       const int64_t opset = graph_.opset("");
       opset == 0 ? Add(Truth::kUnknown) : Check(opset);
+    } else if (test_.other != nullptr) {
+      CheckAgainstOther();
     } else if (!test_.attribute.empty()) {
       CheckAttribute();
+    } else if (test_.predicate == Predicate::kQuantized ||
+               test_.predicate == Predicate::kNotQuantized) {
+      Add(TruthOf(IsQuantized(graph_, node_) ==
+                  (test_.predicate == Predicate::kQuantized)));
+    } else if (test_.predicate == Predicate::kSameBranchRanks) {
+      CheckBranchRanks();
     } else {
       ForEachOperand(graph_, node_, test_.tensors, [&](const Operand& operand) {
         operand_ = operand;
@@ -104,14 +159,28 @@ class Evaluator {
 
   void Check(int64_t number) { Check(static_cast<double>(number)); }
   void Check(double number) {
+    if (items_ != nullptr) return items_->push_back({number, {}});
     Add(test_.subject == Subject::kAxis ? AxisTruth(number)
                                         : TruthOf(Compare(test_, number)),
         number);
   }
   void Check(const graph::Dim& dim) {
-    dim.is_fixed() ? Check(dim.size) : Add(Truth::kUnknown);
+    if (test_.predicate == Predicate::kFixed) {
+      return Add(TruthOf(dim.is_fixed()), std::string_view(dim.name));
+    }
+    if (dim.is_fixed()) return Check(dim.size);
+    items_ == nullptr ? Add(Truth::kUnknown)
+                      : items_->push_back({{}, dim.name});
+  }
+  void Check(graph::DType dtype) {
+    if (dtype == graph::DType::kUnknown) return Add(Truth::kUnknown);
+    if (items_ != nullptr) return Check(graph::DTypeName(dtype));
+    const bool listed =
+        std::ranges::find(test_.dtypes, dtype) != test_.dtypes.end();
+    Add(TruthOf(listed == (test_.predicate == Predicate::kIn)));
   }
   void Check(std::string_view word) {
+    if (items_ != nullptr) return items_->push_back({word, {}});
     if (test_.predicate != Predicate::kIn &&
         test_.predicate != Predicate::kNotIn) {
       return Add(Truth::kUnknown);
@@ -120,6 +189,125 @@ class Evaluator {
         std::ranges::find(test_.words, word) != test_.words.end();
     Add(TruthOf(listed == (test_.predicate == Predicate::kIn)),
         std::string_view(word));
+  }
+
+  // Lists what `subject` finds at `operand`, or in its attribute. Gives kTrue,
+  // or why there is no list.
+  Truth List(const Test& subject, const Operand& operand, Items& items) const {
+    Evaluator lister(subject, graph_, node_);
+    lister.items_ = &items;
+    lister.operand_ = operand;
+    if (!subject.attribute.empty()) {
+      lister.CheckAttribute();
+    } else if (operand.value != kNoValue) {
+      lister.CheckTensor(operand.value);
+    }
+    if (lister.outcome_.truth == Truth::kUnknown) return Truth::kUnknown;
+    const bool is_list = subject.subject == Subject::kShape &&
+                         !subject.one_element && operand.value != kNoValue;
+    return items.empty() && !is_list ? Truth::kVacuous : Truth::kTrue;
+  }
+
+  void ForEachPlace(const Test& subject,
+                    absl::FunctionRef<void(const Operand&)> visit) const {
+    subject.attribute.empty()
+        ? ForEachOperand(graph_, node_, subject.tensors, visit)
+        : visit({});
+  }
+
+  // Each of the test's tensors against the first of the other side's.
+  void CheckAgainstOther() {
+    const Test& other = *test_.other;
+    std::optional<Operand> first;
+    ForEachPlace(other, [&](const Operand& operand) {
+      first = first.value_or(operand);
+    });
+    Items right;
+    const Truth right_truth =
+        first ? List(other, *first, right) : Truth::kVacuous;
+    if (right_truth == Truth::kVacuous) return;
+    ForEachPlace(test_, [&](const Operand& operand) {
+      Items left;
+      const Truth left_truth = List(test_, operand, left);
+      operand_ = left_truth == Truth::kTrue && right_truth != Truth::kTrue
+                     ? *first
+                     : operand;
+      if (left_truth != Truth::kTrue) return Add(left_truth);
+      if (right_truth != Truth::kTrue) return Add(right_truth);
+      const bool repeats =
+          right.size() == 1 &&
+          (other.subject != Subject::kShape || other.one_element);
+      if (!repeats && left.size() != right.size()) {
+        return Add(TruthOf(test_.predicate == Predicate::kNotIn));
+      }
+      Add(Truth::kTrue);
+      for (size_t i = 0; i < left.size(); ++i) {
+        Add(Relates(test_.predicate, left[i], right[repeats ? 0 : i]),
+            left[i].value);
+      }
+    });
+  }
+
+  void CheckBranchRanks() {
+    const std::span<const graph::Body> bodies = graph_.bodies(node_);
+    if (bodies.size() != 2) return;
+    const Graph& a = *bodies[0].graph;
+    const Graph& b = *bodies[1].graph;
+    for (size_t i = 0; i < std::min(a.outputs().size(), b.outputs().size());
+         ++i) {
+      const auto& one = a.type(a.outputs()[i]).shape;
+      const auto& other = b.type(b.outputs()[i]).shape;
+      operand_ = {true, static_cast<int>(i)};
+      Add(one && other ? TruthOf(one->size() == other->size())
+                       : Truth::kUnknown);
+    }
+  }
+
+  // The tests on a tensor's quantise step, which are vacuous without one.
+  void CheckQuantization() {
+    const std::optional<Quantization> step = QuantizationOf(graph_, operand_);
+    if (!step || step->stored == kNoValue || step->scale == kNoValue) return;
+    if (test_.subject == Subject::kStored)
+      return Check(graph_.type(step->stored).dtype);
+    if (test_.subject == Subject::kScale) return CheckValue(step->scale);
+    if (test_.subject == Subject::kZeroPoint) {
+      return step->zero_point == kNoValue ? Check(0.0)
+                                          : CheckValue(step->zero_point);
+    }
+    if (test_.predicate == Predicate::kSameQuantization) {
+      const std::span<const ValueId> inputs = graph_.inputs(node_);
+      if (const auto before = QuantizationBefore(
+              graph_, inputs.empty() ? kNoValue : inputs[0])) {
+        Add(TruthOf(SameParameters(graph_, *before, *step)));
+      }
+      return;
+    }
+    const Type& scale = graph_.type(step->scale);
+    const std::optional<int64_t> scales = scale.elements();
+    if (!scales || !scale.shape) return Add(Truth::kUnknown);
+    Add(TruthOf(test_.predicate == Predicate::kPerTensor
+                    ? *scales == 1
+                    : *scales > 1 && scale.shape->size() == 1));
+  }
+
+  void CheckValue(ValueId value) {
+    const graph::Literal* literal = graph_.literal(value);
+    if (literal == nullptr) return Add(Truth::kUnknown);
+    CheckEach(literal->ints);
+    CheckEach(literal->floats);
+  }
+
+  void CheckAtAxis(std::span<const graph::Dim> shape) {
+    Test subject;
+    subject.attribute = "axis";
+    Items items;
+    List(subject, {}, items);
+    const double* axis =
+        items.size() == 1 ? std::get_if<double>(&items[0].value) : nullptr;
+    const auto rank = static_cast<double>(shape.size());
+    if (axis == nullptr || !(*axis >= -rank && *axis < rank))
+      return Add(Truth::kUnknown);
+    Check(shape[static_cast<size_t>(*axis + rank) % shape.size()]);
   }
 
   // `node` makes or reads a value; with no node, `instead` names its end.
@@ -254,6 +442,22 @@ class Evaluator {
     switch (test_.predicate) {
       case Predicate::kConstant:
         return Add(TruthOf(graph_.is_constant(value)));
+      case Predicate::kInitializer:
+        return Add(TruthOf(graph_.is_constant(value) &&
+                           !FollowsDequantize(graph_, value)));
+      case Predicate::kVerbatim: {
+        const NodeId producer = graph_.producer(value);
+        return Add(TruthOf(graph_.is_constant(value) &&
+                           (producer == graph::kNoNode ||
+                            graph_.op(producer).name == "Constant")));
+      }
+      case Predicate::kRanked:
+        return Add(TruthOf(type.shape || graph_.is_constant(value) ||
+                           !HasShape(type)));
+      case Predicate::kPerTensor:
+      case Predicate::kPerChannel:
+      case Predicate::kSameQuantization:
+        return CheckQuantization();
       case Predicate::kUnused:
         return Add(
             TruthOf(graph_.users(value).empty() && !graph_.is_output(value)));
@@ -282,20 +486,15 @@ class Evaluator {
         test_.subject == Subject::kReaders) {
       return CheckNeighbours(value);
     }
-    if (test_.subject == Subject::kValue) {
-      const graph::Literal* literal = graph_.literal(value);
-      if (literal == nullptr) return Add(Truth::kUnknown);
-      CheckEach(literal->ints);
-      return CheckEach(literal->floats);
+    if (test_.subject == Subject::kStored || test_.subject == Subject::kScale ||
+        test_.subject == Subject::kZeroPoint) {
+      return CheckQuantization();
     }
+    if (test_.subject == Subject::kValue) return CheckValue(value);
     if (!HasShape(type)) return;
-    if (test_.subject == Subject::kDType) {
-      if (type.dtype == graph::DType::kUnknown) return Add(Truth::kUnknown);
-      const bool listed =
-          std::ranges::find(test_.dtypes, type.dtype) != test_.dtypes.end();
-      return Add(TruthOf(listed == (test_.predicate == Predicate::kIn)));
-    }
+    if (test_.subject == Subject::kDType) return Check(type.dtype);
     if (!type.shape) return Add(Truth::kUnknown);
+    if (test_.at_axis) return CheckAtAxis(*type.shape);
     if (test_.subject == Subject::kShape) return CheckEach(*type.shape);
     if (test_.subject == Subject::kRank) {
       return Check(static_cast<int64_t>(type.shape->size()));
@@ -313,6 +512,7 @@ class Evaluator {
   const NodeId node_;
   Operand operand_;
   Evaluation outcome_;
+  Items* items_ = nullptr;  // If set, elements are listed here, not checked.
 };
 
 }  // namespace
@@ -342,24 +542,19 @@ void ForEachOperand(const Graph& graph, NodeId node, const Tensors& tensors,
   }
 }
 
+std::optional<Quantization> QuantizationOf(const Graph& graph,
+                                           const Operand& operand) {
+  return operand.is_output ? QuantizationAfter(graph, operand.value)
+                           : QuantizationBefore(graph, operand.value);
+}
+
 bool Compare(const Test& test, double number) {
-  const bool listed = std::ranges::any_of(test.numbers, [number](double bound) {
-    return SameNumber(number, bound);
-  });
-  switch (test.predicate) {
-    case Predicate::kIn:
-      return listed;
-    case Predicate::kLess:
-      return !listed && number < test.numbers[0];
-    case Predicate::kAtMost:
-      return listed || number < test.numbers[0];
-    case Predicate::kGreater:
-      return !listed && number > test.numbers[0];
-    case Predicate::kAtLeast:
-      return listed || number > test.numbers[0];
-    default:
-      return !listed;
-  }
+  const auto relates = [&](double bound) {
+    return Relates(test.predicate, number, bound);
+  };
+  return test.predicate == Predicate::kNotIn
+             ? std::ranges::all_of(test.numbers, relates)
+             : std::ranges::any_of(test.numbers, relates);
 }
 
 Evaluation Evaluate(const Test& test, const Graph& graph, NodeId node) {

@@ -1,13 +1,15 @@
-// Decides one test of a rule on one node. Nothing here allocates.
+// Decides one test of a rule on one node.
 
 #ifndef KERF_ACCEL_PROFILES_EVALUATE_H_
 #define KERF_ACCEL_PROFILES_EVALUATE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <variant>
 
 #include "absl/functional/function_ref.h"
+#include "accel/profiles/quantization.h"
 #include "accel/profiles/rule.h"
 #include "graph/graph.h"
 #include "graph/topology.h"
@@ -26,6 +28,10 @@ struct Operand {
 void ForEachOperand(const graph::Graph& graph, graph::NodeId node,
                     const Tensors& tensors,
                     absl::FunctionRef<void(const Operand&)> visit);
+
+// The quantise step before an input, or after an output.
+std::optional<Quantization> QuantizationOf(const graph::Graph& graph,
+                                           const Operand& operand);
 
 // Ordered so that the truth of "all of these" is the largest of theirs.
 enum class Truth : uint8_t {

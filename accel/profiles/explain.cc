@@ -51,6 +51,8 @@ std::string Wanted(const Test& test) {
       return "more than " + values;
     case Predicate::kAtLeast:
       return "at least " + values;
+    case Predicate::kDivides:
+      return "a divisor of " + values;
     default:
       return values;
   }
@@ -158,6 +160,22 @@ class Explainer {
     return failures;
   }
 
+  // A dtype that is stored, or that is compared with another.
+  Failure OneDType() const {
+    graph::ValueId value = outcome_.operand.value;
+    const bool stored = test_.subject == Subject::kStored;
+    if (const auto step = QuantizationOf(graph_, outcome_.operand);
+        stored && step) {
+      value = step->stored;
+    }
+    const std::string_view name = graph::DTypeName(graph_.type(value).dtype);
+    return {{Cause::kDType, absl::StrCat(op_, ":", name)},
+            absl::StrCat(place_, stored ? " is quantised to " : " is ", name,
+                         Needs(Wanted(test_))),
+            absl::StrCat(stored ? "quantise " : "cast ", place_, " of ", op_,
+                         " to ", Wanted(test_))};
+  }
+
   Failure Attribute() const {
     const std::string& name = test_.attribute;
     Failure failure{{Cause::kAttribute, absl::StrCat(op_, ":", name)}, "", ""};
@@ -177,13 +195,76 @@ class Explainer {
     return failure;
   }
 
+  Failure Quantization() const {
+    switch (test_.predicate) {
+      case Predicate::kQuantized:
+        return {SignatureCause(),
+                "it is not quantised" + Needs("quantise steps on both sides"),
+                "quantise " + op_};
+      case Predicate::kNotQuantized:
+        return {SignatureCause(), "it is quantised" + Needs("it unquantised"),
+                absl::StrCat("leave ", op_, " out when quantising")};
+      case Predicate::kSameQuantization:
+        return {SignatureCause(),
+                "output 0 is quantised unlike input 0" +
+                    Needs("the same scale and zero point"),
+                absl::StrCat("quantise both sides of ", op_, " alike")};
+      default:
+        const std::string_view grain = test_.predicate == Predicate::kPerTensor
+                                           ? "per tensor"
+                                           : "per channel";
+        return {
+            SignatureCause(),
+            absl::StrCat(place_, " is not quantised ", grain, Needs("that")),
+            absl::StrCat("quantise ", place_, " of ", op_, " ", grain)};
+    }
+  }
+
   Failure State() const {
-    if (test_.predicate == Predicate::kConstant) {
+    switch (test_.predicate) {
+      case Predicate::kQuantized:
+      case Predicate::kNotQuantized:
+      case Predicate::kSameQuantization:
+      case Predicate::kPerTensor:
+      case Predicate::kPerChannel:
+        return Quantization();
+      case Predicate::kSameBranchRanks:
+        return {{Cause::kRank, op_},
+                absl::StrCat("the branches give ", place_, " different ranks",
+                             Needs("the same")),
+                absl::StrCat("give both branches of ", op_, " the same rank")};
+      case Predicate::kRanked:
+        return {
+            {Cause::kRank, op_},
+            absl::StrCat(place_, " has an unknown rank", Needs("it known")),
+            "state the shape with --shape='VALUE=[DIMS]', and in the model"};
+      case Predicate::kConstant:
+      case Predicate::kInitializer:
+      case Predicate::kVerbatim:
+        return Constant();
+      default:
+        return Signature();
+    }
+  }
+
+  Failure Constant() const {
+    if (!graph_.is_constant(outcome_.operand.value)) {
       return {AtOperand(Cause::kConstantInput),
               absl::StrCat(place_, " is known only at run time",
                            Needs("a constant")),
               absl::StrCat("make ", place_, " of ", op_, " constant")};
     }
+    const bool verbatim = test_.predicate == Predicate::kVerbatim;
+    return {AtOperand(Cause::kConstantInput),
+            absl::StrCat(
+                place_,
+                verbatim ? " is computed from constants" : " is dequantised",
+                Needs("an initializer")),
+            absl::StrCat(verbatim ? "fold " : "do not quantise ", place_,
+                         " of ", op_)};
+  }
+
+  Failure Signature() const {
     if (test_.predicate == Predicate::kNonEmpty) {
       return {{Cause::kShape, op_},
               absl::StrCat(place_, " is empty", Needs("no dimension of 0")),
@@ -229,6 +310,16 @@ class Explainer {
           absl::StrCat(place_, " holds ", found, Needs(wanted)),
           absl::StrCat("use ", op_, " with ", place_, " ", wanted, Where())};
     }
+    if (test_.subject == Subject::kScale ||
+        test_.subject == Subject::kZeroPoint) {
+      const std::string_view what =
+          test_.subject == Subject::kScale ? " scale " : " zero point ";
+      return {outcome_.operand.is_output ? SignatureCause()
+                                         : AtOperand(Cause::kValue),
+              absl::StrCat(place_, " has", what, found, Needs(wanted)),
+              absl::StrCat("quantise ", place_, " of ", op_, " with", what,
+                           wanted)};
+    }
     if (test_.subject == Subject::kRank) {
       return {{Cause::kRank, op_},
               absl::StrCat(place_, " has rank ", found, Needs(wanted)),
@@ -236,7 +327,9 @@ class Explainer {
     }
     return {
         {Cause::kShape, op_},
-        test_.subject == Subject::kShape
+        test_.subject == Subject::kShape && found == "?"
+            ? absl::StrCat(place_, " has another rank", Needs(wanted))
+        : test_.subject == Subject::kShape
             ? absl::StrCat(place_, " has a dimension of ", found, Needs(wanted))
             : absl::StrCat(place_, " has ", found, " elements", Needs(wanted)),
         absl::StrCat("use ", op_, " with ", test_.text)};
@@ -254,8 +347,8 @@ class Explainer {
   }
   // Says where, if the test is on some elements only.
   std::string Where() const {
-    const bool whole =
-        test_.elements.begin == 0 && test_.elements.end == Range::kEnd;
+    const bool whole = !test_.at_axis && test_.elements.begin == 0 &&
+                       test_.elements.end == Range::kEnd;
     return whole ? "" : absl::StrCat(" (", test_.text, ")");
   }
   std::string Needs(std::string_view wanted) const {
@@ -297,6 +390,15 @@ std::vector<Failure> ExplainBreach(const graph::Graph& graph,
   if (test.predicate == Predicate::kStatic) {
     return ExplainDynamicDims(graph, node, test.tensors, Context(rule, test));
   }
+  if (test.predicate == Predicate::kFixed) {
+    std::vector<Failure> failures =
+        ExplainDynamicDims(graph, node, test.tensors, Context(rule, test));
+    // Only the dimension that was tested, if it is among them by name.
+    const auto tested = std::ranges::find_if(failures, [&](const Failure& f) {
+      return f.cause.subject == Found(outcome);
+    });
+    return tested == failures.end() ? failures : std::vector<Failure>{*tested};
+  }
   const Explainer explainer(graph, node, rule, test, outcome);
   switch (test.subject) {
     case Subject::kOpset: {
@@ -306,7 +408,10 @@ std::vector<Failure> ExplainBreach(const graph::Graph& graph,
                            WorkingOpset(test, opset), profile_wide)};
     }
     case Subject::kDType:
-      return explainer.DTypes();
+      if (test.other == nullptr) return explainer.DTypes();
+      [[fallthrough]];
+    case Subject::kStored:
+      return {explainer.OneDType()};
     case Subject::kAttribute:
     case Subject::kAxis:
       return {explainer.Attribute()};
@@ -336,6 +441,11 @@ std::string ExplainDoubt(const Rule& rule, const Test& test,
     case Subject::kDType:
       what = "the dtype of " + Place(outcome.operand);
       break;
+    case Subject::kStored:
+    case Subject::kScale:
+    case Subject::kZeroPoint:
+      what = "the quantisation of " + Place(outcome.operand);
+      break;
     case Subject::kValue:
       what = "the value of " + Place(outcome.operand);
       break;
@@ -343,10 +453,12 @@ std::string ExplainDoubt(const Rule& rule, const Test& test,
       what = "the rank of " + Place(outcome.operand);
       break;
     default:
-      what = absl::StrCat(test.predicate == Predicate::kSameDType
-                              ? "the dtype of "
-                              : "the shape of ",
-                          Place(outcome.operand));
+      what =
+          absl::StrCat(test.predicate == Predicate::kSameDType ? "the dtype of "
+                       : test.predicate == Predicate::kSameQuantization
+                           ? "the quantisation of "
+                           : "the shape of ",
+                       Place(outcome.operand));
       break;
   }
   return absl::StrCat(what, " is unknown; unchecked: ", rule.text);

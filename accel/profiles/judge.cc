@@ -117,12 +117,15 @@ void NodeJudge::Doubt(const Rule& rule, const Tested& doubt) {
   uint32_t kind = kShapeUnknown;
   switch (doubt.test->subject) {
     case Test::Subject::kDType:
+    case Test::Subject::kStored:
       kind = kDTypeUnknown;
       break;
     case Test::Subject::kOpset:
       kind = kOpsetUnknown;
       break;
     case Test::Subject::kValue:
+    case Test::Subject::kScale:
+    case Test::Subject::kZeroPoint:
     case Test::Subject::kAttribute:
       kind = 0;
       break;

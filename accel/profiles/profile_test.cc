@@ -138,10 +138,109 @@ TEST(ProfileTest, EachKindOfRulePassesFailsOrDoubts) {
       {"if rank(input[0]) == 4 then input[1] absent", "y = Foo(u, w)",
        "caveat"},
       {"if rank(input[0]) == 4 then opset >= 18", "y = Foo(x)", "opset:Foo"},
+      {"inputs ranked", "y = Foo(x, n)", "ok"},
+      {"inputs ranked", "y = Foo(x, u)", "rank:Foo"},
+      {"input[0] initializer", "t = Transpose(w)\ny = Foo(t)", "ok"},
+      {"input[0] initializer", "y = Foo(x)", "const:Foo:0"},
+      {"input[0] initializer",
+       "d = DequantizeLinear(k, w)\nt = Transpose(d)\ny = Foo(t)",
+       "const:Foo:0"},
+      {"inputs verbatim", "c = Constant()\ny = Foo(w, c)", "ok"},
+      {"input[0] verbatim", "t = Transpose(w)\ny = Foo(t)", "const:Foo:0"},
+      {"shape(input[0])[1] fixed", "y = Foo(n)", "ok"},
+      {"shape(input[0])[axis] fixed", "y = Foo(n, axis=-1)", "ok"},
+      {"shape(input[0])[axis] fixed", "y = Foo(n, axis=0)", "dim:N"},
+      {"shape(input[0])[axis] fixed", "y = Foo(n, axis=2)", "caveat"},
+      {"shape(output[0])[1] fixed", "y: bool[N,M] = Foo(n)", "dim:M"},
+      {"shape(input[0])[axis] divides 9", "y = Foo(x, axis=1)", "ok"},
+      {"shape(input[0])[axis] divides 9", "y = Foo(x, axis=2)", "shape:Foo"},
+      {"rank(input[0]) == rank(input[1])", "y = Foo(x, w)", "ok"},
+      {"rank(input[0]) == rank(input[1])", "y = Foo(x, n)", "rank:Foo"},
+      {"rank(input[0]) == rank(input[1])", "y = Foo(x, u)", "caveat"},
+      {"rank(input[0]) > rank(input[1])", "y = Foo(x)", "ok"},
+      {"dtype(inputs) == dtype(input[0])", "y = Foo(x, w)", "ok"},
+      {"dtype(inputs) == dtype(input[0])", "y = Foo(x, i)", "dtype:Foo:int64"},
+      {"shape(inputs) == shape(input[0])", "y = Foo(n, n)", "ok"},
+      {"shape(input[0])[:-2] == shape(input[1])[:-2]", "y = Foo(x, n)",
+       "shape:Foo"},
+      {"shape(input[1])[2:] divides shape(input[0])[2:]", "y = Foo(x, w)",
+       "ok"},
+      {"shape(input[0])[0] == shape(input[1])[0]", "y = Foo(x, n)", "caveat"},
+      {"attr a == attr a[0]", "y = Foo(x, a=[1, 1, 1])", "ok"},
+      {"attr a[:2] == attr a[2:]", "y = Foo(x, a=[0, 0, 1, 1])", "attr:Foo:a"},
+      {"attr a[0] == attr a[1]", R"(y = Foo(x, a=["p", "q"]))", "attr:Foo:a"},
+      {"attr a == attr a[0]", "y = Foo(x)", "ok"},
   };
   for (const auto& [rule, node, gist] : cases) {
     EXPECT_EQ(Check(rule, node), gist) << rule << " on " << node;
   }
+}
+
+TEST(ProfileTest, QuantizationTestsSeeTheStepsAroundANode) {
+  constexpr std::string_view kAlike =
+      "y = Foo(d, c)\nq: uint8 = QuantizeLinear(y, s, z)";
+  constexpr std::string_view kClamped =
+      "y = Foo(d)\nr = Relu(y)\nq: int16 = QuantizeLinear(r, s)";
+  constexpr std::string_view kFloat = "y = Foo(x)\nq = Relu(y)";
+  const struct {
+    std::string_view rule, nodes, gist;
+  } cases[] = {
+      {"quantized", kAlike, "ok"},
+      {"quantized", kClamped, "ok"},
+      {"quantized", kFloat, "input:Foo:0"},
+      {"quantized", "y: bool = Foo(d)\nq = Not(y)", "ok"},
+      {"quantized", "y = Foo(d)\np = QuantizeLinear(y, s)\nq = Add(y, p)",
+       "input:Foo:0"},
+      {"not quantized", kAlike, "input:Foo:0"},
+      {"not quantized", kFloat, "ok"},
+      {"stored(inputs) == uint8", kAlike, "dtype:Foo:int8"},
+      {"stored(output[0]) == uint8", kClamped, "dtype:Foo:int16"},
+      {"stored(tensors) == int4", kFloat, "ok"},
+      {"if stored(input[0]) != int4 then opset > 99", kFloat, "ok"},
+      {"stored(output[0]) == stored(input[0])", kAlike, "ok"},
+      {"stored(output[0]) == stored(input[0])", kClamped, "dtype:Foo:int16"},
+      {"inputs per tensor", kAlike, "input:Foo:1"},
+      {"input[1] per channel", kAlike, "ok"},
+      {"output[0] per channel", kAlike, "output:Foo:0"},
+      {"same quantization", kAlike, "ok"},
+      {"same quantization", kClamped, "output:Foo:0"},
+      {"same quantization", "y = Foo(c)\nq = QuantizeLinear(y, s)", "caveat"},
+      {"scale(output[0]) == 0.5", kAlike, "ok"},
+      {"scale(input[1]) == 0.5", kAlike, "caveat"},
+      {"zero_point(output[0]) == 0", kClamped, "ok"},
+      {"zero_point(input[0]) == 0", kAlike, "value:Foo:0"},
+  };
+  for (const auto& [rule, nodes, gist] : cases) {
+    EXPECT_EQ(
+        Gist(JudgeY(Requiring("Foo", rule), absl::StrCat(R"(
+      x: float32[4] = input()
+      a: uint8[4] = input()
+      w: int8[4] = weight()
+      s: float32[] = weight() is [0.5]
+      z: uint8[] = weight() is [128]
+      scales: float32[4] = weight()
+      d = DequantizeLinear(a, s, z)
+      c = DequantizeLinear(w, scales)
+      )",
+                                                         nodes, "\nreturn q"))),
+        gist)
+        << rule << " on " << nodes;
+  }
+}
+
+TEST(ProfileTest, TheBranchesOfAnIfAreComparedByRank) {
+  const auto judge = [](std::string_view other) {
+    return Check("same branch ranks", absl::StrCat(R"(y = Foo(u) {
+      then_branch {
+        return x
+      }
+      else_branch {
+        return )",
+                                                   other, "\n}\n}"));
+  };
+  EXPECT_EQ(judge("w"), "ok");
+  EXPECT_EQ(judge("n"), "rank:Foo");
+  EXPECT_EQ(judge("u"), "caveat");
 }
 
 TEST(ProfileTest, FailuresNameTheRuleTheValueAndTheChange) {
@@ -391,6 +490,9 @@ TEST(ProfileTest, ErrorsNameTheLineTheFieldAndTheWayOut) {
       {"op { name: 'A' require: 'dtype(inputs) < int8' }", "no order"},
       {"op { name: 'A' require: 'static shapes and opset > 1' }",
        "one `require` for each"},
+      {"op { name: 'A' require: 'dtype(inputs) == rank(inputs)' }",
+       "cannot be compared"},
+      {"op { name: 'A' require: 'inputs per row' }", "one of tensor channel"},
       {"op { name: 'A' require: '' }", "expected a test"},
       {"op { name: 'A' opsets: '20-9' }", "p:1: op.opsets: "},
       {"op { name: 'A, B' }", "expected one operator"},
@@ -427,12 +529,39 @@ TEST(ProfileTest, RandomRulesAreRefusedOrJudged) {
                                              "outputs",
                                              "producer(inputs)",
                                              "readers(outputs)",
+                                             "stored(tensors)",
+                                             "scale(inputs)",
+                                             "shape(inputs)[axis]",
+                                             "not",
                                              "same",
                                              "static"};
-  const std::vector<std::string> endings = {
-      "== 1",   "!= int64", "< 1e30",   ">= -3",  "in 1, 2", "not in a, 4",
-      "absent", "present",  "constant", "unused", "static",  "nonempty",
-      "shape",  "shapes",   "<",        "'"};
+  const std::vector<std::string> endings = {"== 1",
+                                            "!= int64",
+                                            "< 1e30",
+                                            ">= -3",
+                                            "in 1, 2",
+                                            "not in a, 4",
+                                            "absent",
+                                            "present",
+                                            "constant",
+                                            "unused",
+                                            "static",
+                                            "nonempty",
+                                            "shape",
+                                            "shapes",
+                                            "<",
+                                            "'",
+                                            "fixed",
+                                            "ranked",
+                                            "initializer",
+                                            "verbatim",
+                                            "quantized",
+                                            "quantization",
+                                            "per channel",
+                                            "divides 0",
+                                            "== attr b",
+                                            "<= shape(input[2])",
+                                            "!= dtype(outputs)"};
   const graph::Graph graph = graph::ParseOrDie(
       Onnx(R"(y: bool[N,?], _ = Foo(x, _, n, u, k, a=-1, b=["p", "q"]))"));
   std::mt19937 random(1);
@@ -441,7 +570,7 @@ TEST(ProfileTest, RandomRulesAreRefusedOrJudged) {
     return subject + " " + endings[random() % endings.size()];
   };
   int failed = 0;
-  for (int round = 0; round < 3000; ++round) {
+  for (int round = 0; round < 10000; ++round) {
     std::string rule = test();
     if (round % 3 == 1) rule += " or " + test();
     if (round % 3 == 2) rule = absl::StrCat("if ", rule, " then ", test());

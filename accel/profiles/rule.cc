@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,27 +34,42 @@ template <typename T>
 using Choice = std::pair<std::string_view, T>;
 
 constexpr Choice<Subject> kSubjects[] = {
-    {"attr", Subject::kAttribute},    {"axis", Subject::kAxis},
-    {"dtype", Subject::kDType},       {"rank", Subject::kRank},
-    {"elements", Subject::kElements}, {"shape", Subject::kShape},
-    {"value", Subject::kValue},       {"opset", Subject::kOpset},
-    {"producer", Subject::kProducer}, {"readers", Subject::kReaders}};
+    {"attr", Subject::kAttribute},      {"axis", Subject::kAxis},
+    {"dtype", Subject::kDType},         {"rank", Subject::kRank},
+    {"elements", Subject::kElements},   {"shape", Subject::kShape},
+    {"value", Subject::kValue},         {"opset", Subject::kOpset},
+    {"producer", Subject::kProducer},   {"readers", Subject::kReaders},
+    {"stored", Subject::kStored},       {"scale", Subject::kScale},
+    {"zero_point", Subject::kZeroPoint}};
 constexpr Choice<Side> kSides[] = {{"input", Side::kInputs},
                                    {"output", Side::kOutputs},
                                    {"inputs", Side::kInputs},
                                    {"outputs", Side::kOutputs},
                                    {"tensors", Side::kBoth}};
 constexpr Choice<Predicate> kStates[] = {
-    {"absent", Predicate::kAbsent},     {"present", Predicate::kPresent},
-    {"constant", Predicate::kConstant}, {"unused", Predicate::kUnused},
-    {"static", Predicate::kStatic},     {"nonempty", Predicate::kNonEmpty}};
-constexpr Choice<Predicate> kLikenesses[] = {{"dtype", Predicate::kSameDType},
-                                             {"shape", Predicate::kSameShape}};
+    {"absent", Predicate::kAbsent},
+    {"present", Predicate::kPresent},
+    {"constant", Predicate::kConstant},
+    {"unused", Predicate::kUnused},
+    {"static", Predicate::kStatic},
+    {"nonempty", Predicate::kNonEmpty},
+    {"initializer", Predicate::kInitializer},
+    {"verbatim", Predicate::kVerbatim},
+    {"ranked", Predicate::kRanked},
+    {"per", Predicate::kPerTensor}};
+constexpr Choice<Predicate> kGrains[] = {{"tensor", Predicate::kPerTensor},
+                                         {"channel", Predicate::kPerChannel}};
+constexpr Choice<Predicate> kLikenesses[] = {
+    {"dtype", Predicate::kSameDType},
+    {"shape", Predicate::kSameShape},
+    {"quantization", Predicate::kSameQuantization},
+    {"branch", Predicate::kSameBranchRanks}};
 constexpr Choice<Predicate> kComparisons[] = {
-    {"==", Predicate::kIn},     {"!=", Predicate::kNotIn},
-    {"<", Predicate::kLess},    {"<=", Predicate::kAtMost},
-    {">", Predicate::kGreater}, {">=", Predicate::kAtLeast},
-    {"in", Predicate::kIn},     {"not", Predicate::kNotIn}};
+    {"==", Predicate::kIn},          {"!=", Predicate::kNotIn},
+    {"<", Predicate::kLess},         {"<=", Predicate::kAtMost},
+    {">", Predicate::kGreater},      {">=", Predicate::kAtLeast},
+    {"in", Predicate::kIn},          {"not", Predicate::kNotIn},
+    {"divides", Predicate::kDivides}};
 
 constexpr size_t kLongestQuote = 60;
 constexpr int kLargestIndex = 1'000'000;
@@ -65,9 +81,14 @@ bool IsComparisonChar(char c) {
   return c == '=' || c == '!' || c == '<' || c == '>';
 }
 
+bool IsDType(Subject subject) {
+  return subject == Subject::kDType || subject == Subject::kStored;
+}
+bool IsNeighbour(Subject subject) {
+  return subject == Subject::kProducer || subject == Subject::kReaders;
+}
 bool IsName(Subject subject) {
-  return subject == Subject::kDType || subject == Subject::kProducer ||
-         subject == Subject::kReaders;
+  return IsDType(subject) || IsNeighbour(subject);
 }
 bool IsOrder(Predicate predicate) {
   return predicate != Predicate::kIn && predicate != Predicate::kNotIn;
@@ -104,8 +125,7 @@ class Parser {
       const char* start = token_.data();
       Test& test = tests.emplace_back();
       KERF_RETURN_IF_ERROR(ReadTest(test));
-      const auto length = static_cast<size_t>(token_.data() - start);
-      test.text = absl::StripAsciiWhitespace(std::string_view(start, length));
+      test.text = Since(start);
     } while (Take(joiner));
     return tests;
   }
@@ -132,6 +152,10 @@ class Parser {
     }
     token_ = rest_.substr(0, size);
     rest_.remove_prefix(size);
+  }
+
+  std::string_view Since(const char* start) const {
+    return absl::StripAsciiWhitespace(std::string_view(start, token_.data()));
   }
 
   absl::Status Expected(std::string_view what,
@@ -209,7 +233,7 @@ class Parser {
         (test.subject == Subject::kAttribute || IsName(test.subject)) &&
         !IsOrder(test.predicate);
     double number = 0;
-    if (test.subject == Subject::kDType) {
+    if (IsDType(test.subject)) {
       KERF_ASSIGN_OR_RETURN(test.dtypes.emplace_back(),
                             graph::ParseDType(word));
     } else if (word == "true" || word == "false") {
@@ -224,12 +248,61 @@ class Parser {
     return absl::OkStatus();
   }
 
-  absl::Status ReadComparison(Test& test) {
+  absl::Status ReadElements(Test& test) {
     const bool has_elements =
         test.subject == Subject::kShape || test.subject == Subject::kValue ||
         test.subject == Subject::kAttribute || test.subject == Subject::kAxis;
-    if (has_elements && Take("[")) {
-      KERF_RETURN_IF_ERROR(ReadRange(test.elements));
+    if (!has_elements || !Take("[")) return absl::OkStatus();
+    if (test.subject == Subject::kShape && Take("axis")) {
+      test.at_axis = test.one_element = true;
+      return Expect("]");
+    }
+    const char* start = token_.data();
+    KERF_RETURN_IF_ERROR(ReadRange(test.elements));
+    test.one_element = Since(start).find(':') == std::string_view::npos;
+    return absl::OkStatus();
+  }
+
+  // After the subject's first word.
+  absl::Status ReadSubject(Test& test) {
+    if (test.subject == Subject::kAttribute || test.subject == Subject::kAxis) {
+      if (token_.empty() || !IsWordChar(token_[0])) {
+        return Expected("an attribute's name");
+      }
+      test.attribute = token_;
+      Advance();
+    } else if (test.subject != Subject::kOpset) {
+      KERF_RETURN_IF_ERROR(Expect("("));
+      KERF_RETURN_IF_ERROR(ReadTensors(test.tensors));
+      KERF_RETURN_IF_ERROR(Expect(")"));
+    }
+    return ReadElements(test);
+  }
+
+  // The subject on the right of a comparison.
+  absl::Status ReadOther(Test& test) {
+    const char* start = token_.data();
+    const std::optional<Subject> subject = TakeOneOf<Subject>(kSubjects);
+    if (!subject) return ExpectedOneOf(kSubjects);
+    Test other;
+    other.subject = *subject;
+    KERF_RETURN_IF_ERROR(ReadSubject(other));
+    const auto stands_alone = [](Subject s) {
+      return IsNeighbour(s) || s == Subject::kAxis || s == Subject::kOpset;
+    };
+    if (stands_alone(test.subject) || stands_alone(other.subject) ||
+        IsDType(test.subject) != IsDType(other.subject)) {
+      return absl::InvalidArgumentError("the two sides cannot be compared");
+    }
+    test.words.emplace_back(Since(start));
+    test.other = std::make_shared<const Test>(std::move(other));
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadComparison(Test& test) {
+    if (test.subject == Subject::kShape && Take("fixed")) {
+      test.predicate = Predicate::kFixed;
+      return absl::OkStatus();
     }
     const std::string_view written = token_;
     const std::optional<Predicate> predicate =
@@ -240,21 +313,24 @@ class Parser {
     if (IsName(test.subject) && IsOrder(test.predicate)) {
       return absl::InvalidArgumentError("names have no order; use 'in'");
     }
+    if (token_ == "attr" || rest_.starts_with('(')) return ReadOther(test);
     return ReadValues(test, /*several=*/written == "in" || written == "not");
   }
 
   absl::Status ReadState(Test& test) {
     if (std::ranges::none_of(
             kSides, [&](const auto& side) { return side.first == token_; })) {
-      std::vector<std::string> starts = {"static", "same"};
+      std::vector<std::string> starts = {"static", "same", "quantized"};
       AddNames(kSubjects, starts);
       AddNames(kSides, starts);
       return Expected(
           "a test, such as rank(input[0]) == 4 or attr mode == edge", starts);
     }
     KERF_RETURN_IF_ERROR(ReadTensors(test.tensors));
-    const std::optional<Predicate> state = TakeOneOf<Predicate>(kStates);
+    std::optional<Predicate> state = TakeOneOf<Predicate>(kStates);
     if (!state) return ExpectedOneOf(kStates);
+    if (state == Predicate::kPerTensor) state = TakeOneOf<Predicate>(kGrains);
+    if (!state) return ExpectedOneOf(kGrains);
     test.predicate = *state;
     return absl::OkStatus();
   }
@@ -264,31 +340,29 @@ class Parser {
       test.predicate = Predicate::kStatic;
       return Expect("shapes");
     }
+    if (token_ == "quantized" || token_ == "not") {
+      test.predicate =
+          Take("not") ? Predicate::kNotQuantized : Predicate::kQuantized;
+      return Expect("quantized");
+    }
     if (Take("same")) {
       const std::optional<Predicate> same = TakeOneOf<Predicate>(kLikenesses);
       if (!same) return ExpectedOneOf(kLikenesses);
       test.predicate = *same;
       test.tensors = {Side::kOutputs, {0, 1}};
-      return absl::OkStatus();
+      return same == Predicate::kSameBranchRanks ? Expect("ranks")
+                                                 : absl::OkStatus();
     }
     const std::optional<Subject> subject = TakeOneOf<Subject>(kSubjects);
     if (!subject) return ReadState(test);
     test.subject = *subject;
-    if (test.subject == Subject::kAttribute || test.subject == Subject::kAxis) {
-      if (token_.empty() || !IsWordChar(token_[0])) {
-        return Expected("an attribute's name");
-      }
-      test.attribute = token_;
-      Advance();
+    KERF_RETURN_IF_ERROR(ReadSubject(test));
+    if (!test.attribute.empty()) {
       if (const auto state =
               TakeOneOf<Predicate>(std::span(kStates).first(2))) {
         test.predicate = *state;
         return absl::OkStatus();
       }
-    } else if (test.subject != Subject::kOpset) {
-      KERF_RETURN_IF_ERROR(Expect("("));
-      KERF_RETURN_IF_ERROR(ReadTensors(test.tensors));
-      KERF_RETURN_IF_ERROR(Expect(")"));
     }
     return ReadComparison(test);
   }

@@ -1,15 +1,19 @@
 // The little language of a profile's `require` lines.
 //
 //   rule    = ["if" test {"and" test} "then"] test {"or" test}
-//   test    = "static shapes" | "same dtype" | "same shape"
+//   test    = "static shapes" | ["not"] "quantized"
+//           | "same" ("dtype" | "shape" | "quantization" | "branch ranks")
 //           | tensors state
 //           | "attr" NAME ("absent" | "present")
-//           | subject [range] comparison VALUE {"," VALUE}
-//   state   = "absent" | "present" | "constant" | "unused" | "static"
-//           | "nonempty"
-//   subject = measure "(" tensors ")" | "attr" NAME | "axis" NAME | "opset"
+//           | subject comparison (VALUE {"," VALUE} | subject)
+//           | subject "fixed"
+//   state   = "absent" | "present" | "constant" | "initializer" | "verbatim"
+//           | "unused" | "static" | "ranked" | "nonempty" | "per tensor"
+//           | "per channel"
+//   subject = (measure "(" tensors ")" | "attr" NAME | "axis" NAME | "opset")
+//             [range | "[axis]"]
 //   measure = "dtype" | "rank" | "elements" | "shape" | "value" | "producer"
-//           | "readers"
+//           | "readers" | "stored" | "scale" | "zero_point"
 //   tensors = ("input" | "output") range | "inputs" | "outputs" | "tensors"
 //   range   = "[" N "]" | "[" [N] ":" [N] "]"
 
@@ -18,6 +22,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -56,6 +61,10 @@ struct Test {
     kValue,
     kProducer,
     kReaders,
+    // Of the quantise step before an input or after an output.
+    kStored,
+    kScale,
+    kZeroPoint,
     kAttribute,
     kAxis,  // An attribute that names axes of the first input.
     kOpset,
@@ -67,27 +76,42 @@ struct Test {
     kAtMost,
     kGreater,
     kAtLeast,
+    kDivides,
+    kFixed,  // Of the dimensions of a shape.
     kAbsent,
     kPresent,
     kConstant,
+    kInitializer,  // A constant that is not dequantised.
+    kVerbatim,     // A constant that is not computed.
     kUnused,
     kStatic,
+    kRanked,
     kNonEmpty,
+    kPerTensor,
+    kPerChannel,
     // Of the first output and the first input.
     kSameDType,
     kSameShape,
+    kSameQuantization,
+    // Of the node.
+    kQuantized,
+    kNotQuantized,
+    kSameBranchRanks,
   };
 
   Subject subject = Subject::kTensors;
   Tensors tensors;
   std::string attribute;
-  Range elements;  // Of a shape, a value or an attribute.
+  Range elements;            // Of a shape, a value or an attribute.
+  bool one_element = false;  // `elements` was written as an index.
+  bool at_axis = false;      // That index is the node's `axis`.
   Predicate predicate = Predicate::kIn;
   // What it is compared with, as written; then those that are numbers, and
   // those that are dtypes.
   std::vector<std::string> words;
   std::vector<double> numbers;
   std::vector<graph::DType> dtypes;
+  std::shared_ptr<const Test> other;  // Or another subject, spelt in `words`.
   std::string text;
 };
 
