@@ -206,7 +206,7 @@ absl::StatusOr<fs::path> MakeBeside(const fs::path& output, Sources sources,
                                     UniqueFd& lock) {
   RemoveAbandonedBeside(output, sources);
   for (int64_t number = getpid();; ++number) {
-    const fs::path scratch =
+    fs::path scratch =
         output.parent_path() / absl::StrCat(ScratchStem(output), number);
     if (mkdir(scratch.c_str(), 0777) == 0) {
       KERF_ASSIGN_OR_RETURN(lock, Lock(scratch, output));

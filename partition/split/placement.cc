@@ -70,7 +70,7 @@ std::string BodyThatHolds(const Graph& graph, std::string_view name,
     for (const graph::Body& body : graph.bodies(n)) {
       const Graph& inner = *body.graph;
       if (!seen.insert(&inner).second) continue;
-      const std::string here = absl::StrCat(
+      std::string here = absl::StrCat(
           body.is_function ? "the function " : "the ", body.name, " of node '",
           graph.node_name(n), "' (", graph.op(n).name, ")");
       for (ValueId v = 0; v < inner.num_values(); ++v) {
