@@ -33,6 +33,7 @@ struct Command {
 constexpr Command kCommands[] = {
     {"partition",
      "what runs where, why the rest falls back, and what to fix first"},
+    {"check", "ask the real back end, and compare its answer with Kerf's"},
     {"split", "cut an ONNX model into stages that run"},
     {"verify", "compare those stages with the original, in ONNX Runtime"},
     {"capture", "plan CUDA-graph capture and its batch sizes"},
@@ -90,8 +91,8 @@ int Exec(Words words, const std::string& advice) {
               advice);
 }
 
-// `verify` is Python, since it needs the user's own ONNX Runtime.
-int Verify(const fs::path& folder, Words arguments) {
+// Runs a command that is Python, since it needs the user's own ONNX Runtime.
+int RunPython(const fs::path& folder, const std::string& module, Words words) {
   // Where the package is in the wheel (kerf/bin), in the archive, and under
   // Bazel.
   constexpr const char* kPackages[] = {"..", "../python/kerf",
@@ -103,9 +104,9 @@ int Verify(const fs::path& folder, Words arguments) {
       package = folder / relative;
   }
   if (package.empty()) {
-    return Fail(
-        "`verify` is part of Kerf's Python package, which is not here; install "
-        "the wheel");
+    return Fail("`" + words[0] +
+                "` is part of Kerf's Python package, which is not here; "
+                "install the wheel");
   }
   // Loads that one package by path: its parent may be another Python's
   // site-packages.
@@ -116,15 +117,16 @@ int Verify(const fs::path& folder, Words arguments) {
       "spec = u.spec_from_file_location('kerf', package + '/__init__.py')\n"
       "sys.modules['kerf'] = u.module_from_spec(spec)\n"
       "spec.loader.exec_module(sys.modules['kerf'])\n"
-      "runpy.run_module('kerf.onnx', run_name='__main__')\n";
+      "runpy.run_module(sys.argv.pop(1), run_name='__main__')\n";
   if (const char* callers = std::getenv("BUILD_WORKING_DIRECTORY");
       callers != nullptr && chdir(callers) != 0) {
     return Fail(std::string("cannot enter ") + callers);
   }
   const char* python = std::getenv("KERF_PYTHON");
-  arguments.insert(arguments.begin(), {python == nullptr ? "python3" : python,
-                                       "-c", kScript, package});
-  return Exec(arguments, "set KERF_PYTHON to a Python that has onnxruntime");
+  words[0] = module;
+  words.insert(words.begin(), {python == nullptr ? "python3" : python, "-c",
+                               kScript, package});
+  return Exec(words, "set KERF_PYTHON to a Python that has onnxruntime");
 }
 
 int Run(Words words) {
@@ -153,7 +155,8 @@ int Run(Words words) {
   const fs::path folder =
       fs::read_symlink("/proc/self/exe", error).parent_path();
   if (error) return Fail("cannot find the tools, as /proc is not mounted");
-  if (name == "verify") return Verify(folder, {words.begin() + 1, words.end()});
+  if (name == "verify") return RunPython(folder, "kerf.onnx", words);
+  if (name == "check") return RunPython(folder, "kerf.onnx._check_cli", words);
   words[0] = folder / name;
   return Exec(words, "install or build Kerf again");
 }

@@ -3,18 +3,20 @@
     report = kerf.onnx.plan(model, backend="qnn", dim={"batch": 1})
     kerf.onnx.split(model, "stages", plan=report)
     assert kerf.onnx.verify(model, "stages").equal
+    assert kerf.onnx.check(model, backend="qnn", dim={"batch": 1}).passed
 
     session = kerf.onnx.Session("stages", {"qnn": "QNNExecutionProvider"})
     outputs = session.run({"x": x})
 
-A model is a path or an `onnx.ModelProto`. Only `verify` and `Session` need ONNX
-Runtime and NumPy, and nothing needs the `onnx` package.
+A model is a path or an `onnx.ModelProto`. Only `verify`, `check` and `Session` need
+ONNX Runtime and NumPy, and only `check` needs the `onnx` package.
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
 from kerf._tools import KerfError
+from kerf.onnx._check import Check, check
 from kerf.onnx._commands import plan, split
 from kerf.onnx.results import Manifest, Report
 
@@ -22,7 +24,17 @@ if TYPE_CHECKING:
     from kerf.onnx._session import Session
     from kerf.onnx._verify import Verdict, verify
 
-__all__ = ["Manifest", "Report", "Session", "Verdict", "plan", "split", "verify"]
+__all__ = [
+    "Check",
+    "Manifest",
+    "Report",
+    "Session",
+    "Verdict",
+    "check",
+    "plan",
+    "split",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -4,16 +4,24 @@ import argparse
 import dataclasses
 import json
 import os
-import re
 import shlex
 import signal
 import sys
 import zipfile
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import kerf.onnx
 from kerf._tools import KerfError
+from kerf.onnx._cli import (
+    Outcome,
+    Parser,
+    dim_list,
+    pair,
+    printable,
+    run_command,
+    whole_number,
+)
 
 _EXAMPLES = """\
 Exits 0 if they match, 1 if a stage differs, and 2 on bad input.
@@ -33,32 +41,8 @@ _SCHEMA = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise KerfError(f"{message}; --help has examples")
-
-
-def _whole_number(text: str) -> int:
-    if not text.strip().isdecimal():
-        raise argparse.ArgumentTypeError("expected a whole number, 0 or more")
-    return int(text)
-
-
-def _pair(text: str) -> tuple[str, str]:
-    name, _, value = text.rpartition("=")
-    if not name or not value:
-        raise argparse.ArgumentTypeError("expected NAME=VALUE")
-    return name, value
-
-
-def _dims(text: str) -> list[tuple[str, int]]:
-    """A comma ends an entry only after its size, as a name may be "min(a, b)"."""
-    entries = re.findall(r"(.+?=\s*\d+\s*|.+)(?:,|\Z)", text, re.DOTALL) or [text]
-    return [(n.strip(), _whole_number(v)) for n, v in map(_pair, entries)]
-
-
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = _Parser(
+    parser = Parser(
         prog="kerf verify",
         usage="kerf verify MODEL DIR [FLAGS]",
         description="Compares the stages in DIR with MODEL, in ONNX Runtime.",
@@ -80,7 +64,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         "--dim",
         action="extend",
         default=[],
-        type=_dims,
+        type=dim_list,
         metavar="NAME=N",
         help="a size for made-up inputs",
     )
@@ -88,13 +72,13 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         "--provider",
         action="append",
         default=[],
-        type=_pair,
+        type=pair,
         metavar="BACKEND=PROVIDER",
         help="where a back end's stages run (the CPU)",
     )
     add("--rtol", type=float, default=1e-4, help="relative tolerance (1e-4)")
     add("--atol", type=float, default=1e-5, help="absolute tolerance (1e-5)")
-    add("--seed", type=_whole_number, default=0, help="for made-up inputs (0)")
+    add("--seed", type=whole_number, default=0, help="for made-up inputs (0)")
     add(
         "--format",
         choices=["text", "json", "textproto"],
@@ -149,14 +133,6 @@ def _read_inputs(entries: Sequence[str]) -> dict[str, Any]:
     return inputs
 
 
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def _say(message: object) -> None:
-    print(f"kerf verify: {_printable(str(message))}", file=sys.stderr)
-
-
 def _render(verdict: "kerf.onnx.Verdict") -> list[str]:
     shapes = ", ".join(f"{name}{shape}" for name, shape in verdict.input_shapes.items())
     if verdict.equal:
@@ -203,37 +179,26 @@ def _format(verdict: "kerf.onnx.Verdict", form: str) -> str:
         return json.dumps(fields, indent=1)
     if form == "textproto":
         return _textproto(fields)
-    return "\n".join(map(_printable, _render(verdict)))
+    return "\n".join(map(printable, _render(verdict)))
+
+
+def _verify(arguments: Sequence[str]) -> Outcome:
+    flags = _parse(arguments)
+    verdict = kerf.onnx.verify(
+        flags.model,
+        flags.stages,
+        _read_inputs(flags.input),
+        dims=dict(flags.dim),
+        providers=dict(flags.provider),
+        rtol=flags.rtol,
+        atol=flags.atol,
+        seed=flags.seed,
+    )
+    return Outcome(_format(verdict, flags.format), verdict.warnings, verdict.equal)
 
 
 def main(arguments: Sequence[str]) -> int:
-    try:
-        flags = _parse(arguments)
-        verdict = kerf.onnx.verify(
-            flags.model,
-            flags.stages,
-            _read_inputs(flags.input),
-            dims=dict(flags.dim),
-            providers=dict(flags.provider),
-            rtol=flags.rtol,
-            atol=flags.atol,
-            seed=flags.seed,
-        )
-    except KerfError as error:
-        _say(error)
-        return 2
-    except MemoryError:
-        _say("out of memory; use smaller inputs")
-        return 2
-    for warning in verdict.warnings:
-        _say(f"warning: {warning}")
-    try:
-        print(_format(verdict, flags.format), flush=True)
-    except OSError as error:
-        _say(f"cannot write the output: {error.strerror}")
-        sys.stdout = None  # Python would try again as it exits.
-        return 2
-    return 0 if verdict.equal else 1
+    return run_command("verify", lambda: _verify(arguments))
 
 
 if __name__ == "__main__":

@@ -67,9 +67,10 @@ class Backend(Child):
         path: str | os.PathLike[str],
         dim: Mapping[str, int] | None = None,
         shape: Mapping[str, str] | None = None,
+        run: bool = True,
     ) -> Answer:
         sizes = {"dim": dict(dim or {}), "shape": dict(shape or {})}
-        request = {"path": os.path.abspath(path), **self._target, **sizes}
+        request = {"path": os.path.abspath(path), "run": run, **self._target, **sizes}
         known: dict[str, Any] = {}
         try:
             for message in self.exchange(request, self.timeout):

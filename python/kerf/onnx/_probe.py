@@ -31,6 +31,6 @@ def answer(request: Message) -> Iterator[Message]:
         if backend == "tensorrt_rtx" and not provider:
             yield from _probe_tensorrt.answer(subject)
         else:
-            yield from _probe_ort.answer(subject, backend, provider)
+            yield from _probe_ort.answer(subject, backend, provider, request["run"])
     except KerfError as error:
         yield {"refusal": str(error)}

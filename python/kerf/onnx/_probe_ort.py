@@ -73,11 +73,14 @@ def _plug_in(backend: str) -> _Provider:
     return provider
 
 
-def _built_in(name: str) -> _Provider:
+def _named(name: str) -> _Provider:
     available = ort.get_available_providers()
+    short = name.lower().removesuffix("executionprovider")
     for spelling in available:
-        if spelling.lower() in (name.lower(), f"{name.lower()}executionprovider"):
+        if spelling.lower().removesuffix("executionprovider") == short:
             return _Provider(spelling, spelling)
+    if short in _PLUG_INS:
+        return _plug_in(short)
     raise KerfError(
         f"this ONNX Runtime has no {name}, only {', '.join(available)}; "
         "install the build of ONNX Runtime for that device"
@@ -141,13 +144,15 @@ def _run(subject: Subject, session: Any) -> bool:
     return False
 
 
-def answer(subject: Subject, backend: str, name: str | None) -> Iterator[Message]:
+def answer(
+    subject: Subject, backend: str, name: str | None, run: bool
+) -> Iterator[Message]:
     if not hasattr(ort.InferenceSession, "get_provider_graph_assignment_info"):
         raise KerfError(
             f"ONNX Runtime {ort.__version__} does not say where it puts nodes; "
             "install a newer one with: pip install --upgrade onnxruntime"
         )
-    provider = _built_in(name) if name else _plug_in(backend)
+    provider = _named(name) if name else _plug_in(backend)
     version = f"ONNX Runtime {ort.__version__}, {provider.version}"
     yield {"step": "loading the model", "version": version}
     try:
@@ -158,7 +163,7 @@ def answer(subject: Subject, backend: str, name: str | None) -> Iterator[Message
                 "CPU; install the driver and libraries that it needs"
             )
         yield _assignment(subject, session, provider.name)
-        if provider.runs:
+        if run and provider.runs:
             yield {"step": "running the model"}
             yield {"ran": _run(subject, session)}
     except KerfError:

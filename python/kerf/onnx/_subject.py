@@ -18,7 +18,7 @@ def _text(name: str | bytes) -> str:
     return name if isinstance(name, str) else name.decode(errors="replace")
 
 
-def _name_nodes(graph: Any) -> bool:
+def name_nodes(graph: Any) -> bool:
     """Names unnamed and repeated nodes as graph/builder.cc does. True if any is."""
     taken, renamed = {""}, []
     for index, node in enumerate(graph.node):
@@ -78,7 +78,7 @@ class Subject:
         except (OSError, DecodeError) as error:
             raise KerfError(f"cannot read {path} as an ONNX model: {error}") from None
         graph = self.model.graph
-        self._edited = _name_nodes(graph) or bool(dim or shape)
+        self._edited = name_nodes(graph) or bool(dim or shape)
         for name, text in shape.items():
             _retype(graph, name, text)
         if dim:

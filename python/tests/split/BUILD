@@ -8,6 +8,7 @@ filegroup(
         "//tools:partition",
         "//tools:split",
     ],
+    visibility = ["//python/tests:__subpackages__"],
 )
 
 cc_binary(
