@@ -15,10 +15,13 @@ cc_binary(
 )
 
 kerf_py_binary(
-    name = "agreement",
+    name = "probe",
     data = [
+        "answers.py",
+        "calls.py",
+        "operators.py",
+        "providers.py",
+        "survey.py",
         "//bench:harness",
-        "//python/kerf/onnx",
-        "//tools:partition",
     ],
 )
