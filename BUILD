@@ -12,6 +12,7 @@ package_group(
     packages = [
         "//accel/profiles/...",
         "//accel/report/...",
+        "//accel/runtimes/...",
         "//bench/...",
         "//cudagraphs/planning/...",
         "//fuzz/...",

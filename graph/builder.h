@@ -76,6 +76,9 @@ class GraphBuilder {
   void AddInput(ValueId value, bool constant = false);
   void AddWeight(ValueId value);
   void AddWeight(ValueId value, WeightRef where);
+  void SetOverridable(ValueId weight) {
+    graph_.values_[weight].overridable = true;
+  }
   // Returns the node's source index. Constancy is worked out at once where the
   // node's inputs are defined, so that its users' bodies see it, and again by
   // Build: a pure node is constant if all it reads is, and so are Shape and

@@ -149,6 +149,9 @@ class Graph {
   std::span<const NodeId> users(ValueId v) const { return users_[v]; }
   bool is_output(ValueId v) const { return values_[v].output; }
   bool is_constant(ValueId v) const { return values_[v].constant; }
+  // Whether it is a weight that the model lists as an input too. A runtime
+  // lets callers replace it, so it is constant for no back end. Not public.
+  bool is_overridable(ValueId v) const { return values_[v].overridable; }
   // Null unless the value is a tiny constant that was read or evaluated.
   const Literal* literal(ValueId v) const {
     return values_[v].literal < 0 ? nullptr : &literals_[values_[v].literal];
@@ -178,6 +181,7 @@ class Graph {
     ValueKind kind = ValueKind::kUndefined;
     bool constant = false;
     bool output = false;
+    bool overridable = false;
   };
 
   std::string name_;

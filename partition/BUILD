@@ -114,6 +114,7 @@ cc_library(
     hdrs = ["labels.h"],
     visibility = [
         "//partition/boundary:__pkg__",
+        "//partition/explain:__pkg__",
         "//partition/objectives:__pkg__",
     ],
     deps = ["//graph:topology"],

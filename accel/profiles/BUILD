@@ -106,12 +106,15 @@ cc_library(
     hdrs = ["compile.h"],
     deps = [
         ":judge",
+        ":pattern",
         ":profile_cc_proto",
         ":rule",
+        "//accel/runtimes:runtime",
         "//base:status_macros",
         "//base:text",
         "//graph",
         "//graph/ops:nodes",
+        "//graph/rewrite:pass",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -128,10 +131,12 @@ cc_library(
     deps = [
         ":compile",
         ":judge",
+        ":pattern",
         ":profile_cc_proto",
         ":verdict",
         "//base:proto_io",
         "//base:status_macros",
+        "//base:suggest",
         "//graph",
         "//graph:topology",
         "//graph/ops:nodes",
@@ -228,4 +233,16 @@ cc_library(
 kerf_cc_test(
     name = "cause_test",
     deps = [":cause"],
+)
+
+cc_library(
+    name = "pattern",
+    srcs = ["pattern.cc"],
+    hdrs = ["pattern.h"],
+    deps = [
+        ":judge",
+        ":rule",
+        "//graph",
+        "//graph:topology",
+    ],
 )

@@ -27,7 +27,8 @@ constexpr struct {
                   {"pinned"},
                   {"min_nodes"},
                   {"latency"},
-                  {"weight_cap"}};
+                  {"weight_cap"},
+                  {"shape_arithmetic"}};
 
 }  // namespace
 

@@ -32,6 +32,8 @@ struct Cause {
     kMinNodes,
     kLatency,
     kWeightCap,
+    kShapeArithmetic,
+
   };
 
   Kind kind = kOperator;

@@ -14,9 +14,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "accel/profiles/judge.h"
+#include "accel/profiles/pattern.h"
 #include "accel/profiles/profile.pb.h"
 #include "accel/profiles/rule.h"
+#include "accel/runtimes/runtime.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "google/protobuf/descriptor.h"
@@ -24,6 +27,7 @@
 #include "google/protobuf/text_format.h"
 #include "graph/graph.h"
 #include "graph/ops/nodes.h"
+#include "graph/rewrite/pass.h"
 
 namespace kerf::accel {
 namespace {
@@ -101,6 +105,8 @@ class Compiler {
       KERF_ASSIGN_OR_RETURN(result_.ops.emplace_back(), CompileSet(op));
     }
     KERF_RETURN_IF_ERROR(CompileRemovals());
+    KERF_RETURN_IF_ERROR(CheckRuntime());
+    KERF_RETURN_IF_ERROR(CompileLoadFailures());
     KERF_RETURN_IF_ERROR(CheckLacks());
     KERF_RETURN_IF_ERROR(CheckDevice());
     return std::move(result_);
@@ -224,6 +230,74 @@ class Compiler {
       if (removal.when().empty()) continue;
       KERF_ASSIGN_OR_RETURN(conditions,
                             Read(ParseConditions, "when", removal.when()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckRuntime() {
+    entry_ = {"runtime"};
+    const std::string& runtime = proto_.runtime();
+    if (!runtime.empty() && runtime != "none" &&
+        (is_aten() || runtime != runtimes::kOnnxRuntime)) {
+      return Error("", runtime,
+                   R"(expected "none" or, for ONNX, "onnxruntime")");
+    }
+    std::vector<std::string_view> known;
+    for (const rewrite::Pass& pass : runtimes::Fusions())
+      known.push_back(pass.name);
+    for (entry_ = {"fusions", 0}; entry_.index < proto_.fusions_size();
+         ++entry_.index) {
+      const std::string& name = proto_.fusions(entry_.index);
+      if (is_aten() || std::ranges::count(known, name) == 0) {
+        return Error(
+            "", name,
+            "expected, for ONNX, one of " + absl::StrJoin(known, ", "));
+      }
+    }
+    entry_ = {"drops"};
+    for (const auto* names :
+         {&proto_.drops().alone(), &proto_.drops().only()}) {
+      if (!names->empty()) KERF_RETURN_IF_ERROR(CheckNames(*names));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Pattern> CompilePattern(const NodePattern& given,
+                                         int depth) const {
+    constexpr int kDeepest = 8;  // Bounds the search.
+    if (depth > kDeepest)
+      return ErrorAt("", "pattern",
+                     absl::StrCat("it nests more than ", kDeepest, " deep"));
+    Pattern pattern;
+    if (!given.name().empty()) KERF_RETURN_IF_ERROR(CheckNames(given.name()));
+    for (const std::string& name : given.name()) {
+      const OpName op = SplitOpName(name);
+      pattern.ops.push_back({std::string(op.domain), std::string(op.name)});
+    }
+    if (!given.when().empty()) {
+      KERF_ASSIGN_OR_RETURN(
+          pattern.conditions,
+          Read(ParseConditions, "pattern.when", given.when()));
+    }
+    if (given.has_index()) pattern.index = given.index();
+    for (const NodePattern& input : given.input()) {
+      KERF_ASSIGN_OR_RETURN(pattern.inputs.emplace_back(),
+                            CompilePattern(input, depth + 1));
+    }
+    return pattern;
+  }
+
+  absl::Status CompileLoadFailures() {
+    for (entry_ = {"load_failures", 0};
+         entry_.index < proto_.load_failures_size(); ++entry_.index) {
+      const LoadFailureRule& rule = proto_.load_failures(entry_.index);
+      if (!rule.has_pattern() || rule.detail().empty()) {
+        return ErrorAt(
+            "", "",
+            "the entry needs a pattern, and a detail that says what happens");
+      }
+      KERF_ASSIGN_OR_RETURN(result_.load_failures.emplace_back(),
+                            CompilePattern(rule.pattern(), 1));
     }
     return absl::OkStatus();
   }

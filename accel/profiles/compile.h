@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "accel/profiles/judge.h"
+#include "accel/profiles/pattern.h"
 #include "accel/profiles/profile.pb.h"
 #include "accel/profiles/rule.h"
 #include "graph/graph.h"
@@ -20,6 +21,7 @@ struct CompiledRules {
   RuleSet every_op;
   std::vector<RuleSet> ops;                 // One for each `op` entry.
   std::vector<std::vector<Test>> removals;  // The `when` of each `removes`.
+  std::vector<Pattern> load_failures;
 };
 
 // Errors are as Profile::Create describes them.

@@ -18,10 +18,12 @@
 #include "absl/strings/strip.h"
 #include "accel/profiles/compile.h"
 #include "accel/profiles/judge.h"
+#include "accel/profiles/pattern.h"
 #include "accel/profiles/profile.pb.h"
 #include "accel/profiles/verdict.h"
 #include "base/proto_io.h"
 #include "base/status_macros.h"
+#include "base/suggest.h"
 #include "graph/graph.h"
 #include "graph/ops/nodes.h"
 #include "graph/ops/table.h"
@@ -231,6 +233,44 @@ Verdict Profile::Judge(const graph::Graph& graph, graph::NodeId node) const {
   }
   if (!listing->exempt) judge.Apply(compiled_->rules.every_op);
   return std::move(judge).Finish();
+}
+
+std::vector<Hazard> Profile::FindHazards(const graph::Graph& graph) const {
+  const std::vector<Pattern>& patterns = compiled_->rules.load_failures;
+  graph::Rows<int> by_op;
+  for (graph::OpId op = 0; op < graph.num_ops(); ++op) {
+    for (int i = 0; i < std::ssize(patterns); ++i) {
+      if (patterns[i].Names(graph.op_by_id(op))) by_op.items.push_back(i);
+    }
+    by_op.EndRow();
+  }
+  std::vector<Hazard> hazards;
+  std::vector<graph::NodeId> nodes;
+  for (graph::NodeId n = 0; n < graph.num_nodes(); ++n) {
+    for (const int i : by_op[graph.op_id(n)]) {
+      if (patterns[i].Match(graph, n, nodes))
+        hazards.push_back(
+            {&proto().load_failures(i), std::exchange(nodes, {})});
+    }
+  }
+  return hazards;
+}
+
+std::vector<std::string> Profile::Misspellings() const {
+  if (dialect() != graph::Dialect::kOnnx) return {};
+  std::vector<std::string> unlisted = ops::OnnxNames(), warnings;
+  std::erase_if(unlisted, [&](const std::string& op) {
+    return compiled_->FindExact("", op) != nullptr;
+  });
+  for (const std::string& op : Operators()) {
+    if (absl::StrContains(op, "::") || ops::Find(op).Has(ops::kListed))
+      continue;
+    const std::string hint = DidYouMean(op, unlisted);
+    if (hint.empty()) continue;
+    warnings.push_back(absl::StrCat("the profile '", name(), "' lists '", op,
+                                    "', which is no ONNX operator", hint));
+  }
+  return warnings;
 }
 
 std::vector<std::string> Profile::Operators() const {

@@ -31,6 +31,12 @@ struct OperatorSummary {
   std::vector<std::string> notes;  // With the advice, if it is unsupported.
 };
 
+// Nodes that fit one of a profile's `load_failures`. Not public.
+struct Hazard {
+  const LoadFailureRule* rule = nullptr;  // It lives as long as the profile.
+  std::vector<graph::NodeId> nodes;       // The pattern's root is the first.
+};
+
 // Immutable, so safe to share between threads, and cheap to copy.
 class Profile {
  public:
@@ -55,6 +61,12 @@ class Profile {
   // What the graph does not say (a dtype, a rank, a value) gives a caveat and
   // never a failure. Allocates only for failures and caveats.
   Verdict Judge(const graph::Graph& graph, graph::NodeId node) const;
+
+  // In the order of their roots, wherever those are placed. Not public.
+  std::vector<Hazard> FindHazards(const graph::Graph& graph) const;
+
+  // A warning for each ONNX operator that looks misspelt.
+  std::vector<std::string> Misspellings() const;
 
   // Every operator that Names, as the profile spells it, sorted.
   std::vector<std::string> Operators() const;

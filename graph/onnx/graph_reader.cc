@@ -134,7 +134,12 @@ class GraphReader : private Bodies {
     for (int i = 0; i < graph.input_size(); ++i) {
       const onnx::ValueInfoProto& input = graph.input(i);
       const ValueId v = builder_.Value(input.name());
-      if (builder_.so_far().kind(v) == ValueKind::kWeight) continue;
+      if (builder_.so_far().kind(v) == ValueKind::kWeight) {
+        // Up to IR version 3, every weight had to be listed.
+        if (context_.file().model().ir_version() > 3)
+          builder_.SetOverridable(v);
+        continue;
+      }
       builder_.AddInput(v);
       if (nesting_ == 0) {
         facts_[v] = context_.declarations().Input(input);

@@ -117,6 +117,15 @@ Row Find(std::string_view name) {
   return row;
 }
 
+std::vector<std::string> OnnxNames() {
+  std::vector<std::string> names;
+  for (const Schema& schema : kSchemas) {
+    if (schema.name.find_first_of(".:") == std::string_view::npos)
+      names.emplace_back(schema.name);
+  }
+  return names;
+}
+
 const Default* FindDefault(std::string_view name, int64_t opset,
                            std::string_view attribute) {
   // A new attribute's default keeps the old behaviour, so the first one also

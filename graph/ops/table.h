@@ -10,7 +10,9 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace kerf::ops {
 
@@ -88,6 +90,9 @@ struct Row {
 
 // `name` is as "Conv", "com.microsoft::Gelu" or "aten.add_.Tensor".
 Row Find(std::string_view name);
+
+// The operators of the domain ai.onnx.
+std::vector<std::string> OnnxNames();
 
 // "aten.add" for "aten.add.Tensor"; other names are unchanged.
 std::string_view WithoutOverload(std::string_view aten_name);

@@ -56,11 +56,14 @@ std::vector<Candidate> FindCandidates(const WhatIf::Result& result) {
   const Verdicts& verdicts = planner.verdicts();
   std::vector<int64_t> hits(verdicts.remarks.size());
   for (NodeId n = 0; n < planner.graph().num_nodes(); ++n) {
-    if (planner.graph().is_constant_node(n)) continue;
     const PartitionId home = plan.partition_of[n];
     const int better = home == kNoPartition ? planner.policy().num_backends()
                                             : plan.backend_of[home];
     for (int b = 0; b < better; ++b) {
+      // There, a weight's failures are counted with its readers.
+      if (planner.graph().is_constant_node(n) &&
+          planner.views()[b].groups_quantized())
+        continue;
       for (const RemarkId id : verdicts.backends[b].failures[n]) ++hits[id];
     }
   }
@@ -189,10 +192,12 @@ class Adviser {
                      .output_bytes = KnownBytes(graph, crossings.outputs)};
     for (NodeId n = 0; n < graph.num_nodes(); ++n) {
       if (graph.is_constant_node(n)) continue;
-      const int32_t count = 1 + static_cast<int32_t>(weights->second[n].size());
-      outcome.live_nodes += count;
-      if (plan.partition_of[n] != kNoPartition)
-        outcome.offloaded_nodes += count;
+      outcome.live_nodes += 1 + static_cast<int32_t>(weights->second[n].size());
+      if (plan.partition_of[n] == kNoPartition) continue;
+      ++outcome.offloaded_nodes;
+      for (const NodeId weight : weights->second[n])
+        outcome.offloaded_nodes +=
+            result.planner->OffloadsWeight(result.solution, n, weight) ? 1 : 0;
     }
     return outcome;
   }

@@ -15,12 +15,14 @@
 #include "base/text.h"
 #include "graph/graph.h"
 #include "graph/ops/nodes.h"
+#include "graph/rewrite/rewritten.h"
 #include "graph/topology.h"
 #include "graph/type.h"
 #include "graph/walk.h"
 #include "graph/weights.h"
 #include "partition/boundary/boundary.h"
 #include "partition/explain/fallbacks.h"
+#include "partition/explain/load_failures.h"
 #include "partition/explain/planner.h"
 #include "partition/explain/verdicts.h"
 #include "partition/grouping/groups.h"
@@ -101,9 +103,10 @@ void DescribeBytes(const Graph& graph, std::span<const ValueId> values,
     bytes.add_settled_by(flag);
 }
 
-void DescribePartitions(const Planner& planner, const Plan& plan,
+void DescribePartitions(const Planner& planner, const Solution& solution,
                         const Rows<NodeId>& weights, const Crossings& crossings,
                         Report& report) {
+  const Plan& plan = solution.plan;
   const Graph& graph = planner.graph();
   const Rows<NodeId> members = Members(plan);
   const Rows<ValueId> reads = OutsideReads(graph, plan);
@@ -115,6 +118,7 @@ void DescribePartitions(const Planner& planner, const Plan& plan,
     int64_t held = 0;
     for (const NodeId n : members[p]) {
       for (const NodeId weight : weights[n]) {
+        if (!planner.OffloadsWeight(solution, n, weight)) continue;
         info.add_nodes(graph.node_name(weight));
         last_holder[weight] = p;
       }
@@ -180,6 +184,20 @@ void DescribeCaveats(const Planner& planner, const Plan& plan, Report& report) {
   report.mutable_summary()->set_nodes_with_caveats(nodes);
 }
 
+void DescribeRewrites(const Planner& planner, Report& report) {
+  for (int b = 0; b < planner.policy().num_backends(); ++b) {
+    const rewrite::Rewritten* rewritten = planner.views()[b].rewritten();
+    if (rewritten == nullptr) continue;
+    for (const rewrite::Rewritten::Step& step : rewritten->steps) {
+      Rewrite& out = *report.add_rewrites();
+      out.set_name(step.name);
+      out.set_backend(planner.policy().name(b));
+      for (const NodeId n : step.nodes)
+        out.add_nodes(planner.graph().node_name(n));
+    }
+  }
+}
+
 void DescribePath(const Planner& planner, const Plan& plan, Report& report) {
   if (plan.num_partitions() == 0) return;
   PathStep* step = nullptr;
@@ -203,8 +221,10 @@ void DescribePath(const Planner& planner, const Plan& plan, Report& report) {
   }
 }
 
-void CountNodes(const Graph& graph, const Plan& plan,
+void CountNodes(const Planner& planner, const Solution& solution,
                 const Rows<NodeId>& weights, Report& report) {
+  const Graph& graph = planner.graph();
+  const Plan& plan = solution.plan;
   std::vector<bool> listed(graph.num_nodes());
   for (const NodeId weight : weights.items) listed[weight] = true;
   graph::InnerNodeCounter counter;
@@ -218,7 +238,9 @@ void CountNodes(const Graph& graph, const Plan& plan,
     const int64_t count = counter.Count(graph, n);
     inner = SaturatingAdd(inner, count);
     if (plan.partition_of[n] == kNoPartition) continue;
-    offloaded += 1 + static_cast<int32_t>(weights[n].size());
+    ++offloaded;
+    for (const NodeId weight : weights[n])
+      offloaded += planner.OffloadsWeight(solution, n, weight) ? 1 : 0;
     offloaded_inner = SaturatingAdd(offloaded_inner, count);
   }
   Summary& summary = *report.mutable_summary();
@@ -314,17 +336,20 @@ Report Describe(const Planner& planner, const Solution& solution) {
     if (const auto& profile = planner.policy().targets()[b].profile) {
       info.set_source(profile->proto().source());
       info.set_version(profile->proto().version());
+      info.set_checked(profile->proto().checked());
     }
   }
   const Rows<NodeId> weights = ListedWeights(graph);
   const Crossings crossings = FindCrossings(graph, plan);
-  CountNodes(graph, plan, weights, report);
+  CountNodes(planner, solution, weights, report);
   DescribeBytes(graph, crossings.cut,
                 *report.mutable_summary()->mutable_cut_bytes());
   DescribeBytes(graph, crossings.outputs,
                 *report.mutable_summary()->mutable_output_bytes());
-  DescribePartitions(planner, plan, weights, crossings, report);
+  DescribePartitions(planner, solution, weights, crossings, report);
   DescribeFallbacks(planner, solution, weights, report);
+  DescribeLoadFailures(planner, solution, report);
+  DescribeRewrites(planner, report);
   DescribeCaveats(planner, plan, report);
   DescribePath(planner, plan, report);
   WarnOfUnknownRanks(graph, crossings.cut, report);

@@ -20,6 +20,7 @@
 #include "graph/model.h"
 #include "graph/ops/table.h"
 #include "graph/overrides.h"
+#include "graph/topology.h"
 #include "graph/type.h"
 #include "graph/walk.h"
 #include "partition/comparison.pb.h"
@@ -142,6 +143,7 @@ absl::StatusOr<Comparison> Compare(const graph::Model& model,
     Comparison::Row& row = *comparison.add_backends();
     *row.mutable_backend() = report.backends(0);
     *row.mutable_summary() = report.summary();
+    *row.mutable_load_failures() = report.load_failures();
     if (!report.causes().empty()) *row.mutable_main_cause() = report.causes(0);
     if (!report.fixes().empty() && Helps(report.fixes(0), report)) {
       *row.mutable_best_fix() = report.fixes(0);
@@ -149,7 +151,8 @@ absl::StatusOr<Comparison> Compare(const graph::Model& model,
     if (report.has_latency()) *row.mutable_latency() = report.latency();
   }
   const auto rank = [](const Comparison::Row* row) {
-    return std::tuple(-row->summary().offloaded_percent(),
+    return std::tuple(!row->load_failures().empty(),
+                      -row->summary().offloaded_percent(),
                       row->summary().partitions());
   };
   auto& rows = *comparison.mutable_backends();

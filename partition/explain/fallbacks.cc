@@ -14,7 +14,9 @@
 #include "graph/graph.h"
 #include "graph/ops/nodes.h"
 #include "graph/topology.h"
+#include "partition/explain/options.h"
 #include "partition/explain/planner.h"
+#include "partition/explain/small_partitions.h"
 #include "partition/explain/verdicts.h"
 #include "partition/plan.h"
 #include "partition/report.pb.h"
@@ -35,7 +37,7 @@ class Explainer {
   Explainer(const Planner& planner, const Solution& solution)
       : planner_(planner), solution_(solution), graph_(planner.graph()) {
     for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
-      const int32_t group = planner.groups()[n];
+      const int32_t group = planner.projection().groups()[n];
       if (group != kNoGroup && !culprit_.contains(group) && Refusal(n)) {
         culprit_[group] = n;
       }
@@ -66,13 +68,16 @@ class Explainer {
 
   Why Explain(NodeId node) const {
     if (std::optional<Why> why = Refusal(node)) return *std::move(why);
+    const auto culprit = culprit_.find(planner_.projection().groups()[node]);
+    if (planner_.projection().floats(node) && culprit == culprit_.end()) {
+      return {
+          "group",
+          {accel::Cause::kGroup},
+          "the runtime rewrites it away; it is listed with a node on the host"};
+    }
     switch (solution_.plan.demotion[node]) {
       case Demotion::kTooSmall:
-        return {"min_nodes",
-                {accel::Cause::kMinNodes},
-                absl::StrCat(
-                    "supported, but its partition is under --min_nodes=",
-                    planner_.options().min_nodes, " (reshapes do not count)")};
+        return TooSmall(node);
       case Demotion::kNotWorthIt:
         return {"latency",
                 {accel::Cause::kLatency},
@@ -84,7 +89,6 @@ class Explainer {
       default:
         break;
     }
-    const auto culprit = culprit_.find(planner_.groups()[node]);
     if (culprit != culprit_.end()) return StaysWith(culprit->second);
     return {
         "group",
@@ -102,6 +106,24 @@ class Explainer {
   }
 
  private:
+  Why TooSmall(NodeId node) const {
+    int taker = 0;
+    while (!planner_.Failures(solution_, taker, node).empty()) ++taker;
+    const Target& target = planner_.policy().targets()[taker];
+    if (DropsByProfile(target, planner_.options())) {
+      return {"min_nodes",
+              {accel::Cause::kMinNodes},
+              absl::StrCat("supported, but ", target.name,
+                           " gives so small a partition back")};
+    }
+    return {
+        "min_nodes",
+        {accel::Cause::kMinNodes},
+        absl::StrCat("supported, but its partition is under --min_nodes=",
+                     planner_.options().min_nodes.value_or(kDefaultMinNodes),
+                     " (reshapes do not count)")};
+  }
+
   const Planner& planner_;
   const Solution& solution_;
   const graph::Graph& graph_;
@@ -149,14 +171,19 @@ void DescribeFallbacks(const Planner& planner, const Solution& solution,
   };
   const Explainer explainer(planner, solution);
   for (NodeId n = 0; n < graph.num_nodes(); ++n) {
-    if (graph.is_constant_node(n) ||
-        solution.plan.partition_of[n] != kNoPartition) {
-      continue;
-    }
+    if (graph.is_constant_node(n)) continue;
+    const PartitionId p = solution.plan.partition_of[n];
     for (const NodeId weight : weights[n]) {
-      add(weight, explainer.Refusal(weight).value_or(explainer.StaysWith(n)));
+      if (planner.OffloadsWeight(solution, n, weight)) continue;
+      if (p == kNoPartition) {
+        add(weight, explainer.Refusal(weight).value_or(explainer.StaysWith(n)));
+        continue;
+      }
+      const Remark& why =
+          *planner.Failures(solution, solution.plan.backend_of[p], weight)[0];
+      add(weight, {why.reason, why.cause, why.detail});
     }
-    add(n, explainer.Explain(n));
+    if (p == kNoPartition) add(n, explainer.Explain(n));
   }
   GroupByCause(report);
 }

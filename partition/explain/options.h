@@ -15,6 +15,7 @@
 #include "accel/profiles/cause.h"
 #include "accel/profiles/profile.h"
 #include "graph/graph.h"
+#include "graph/topology.h"
 #include "partition/cost/figures.h"
 #include "partition/cost/node_times.h"
 
@@ -40,6 +41,8 @@ struct Target {
 enum class Objective : uint8_t { kFewest, kBytes, kLatency };
 inline constexpr const char* kObjectiveNames[] = {"fewest", "bytes", "latency"};
 
+inline constexpr int64_t kDefaultMinNodes = 2;
+
 struct Pin {
   std::string nodes;   // RE2, for whole names of top-level nodes.
   std::string target;  // A target's name, or "host".
@@ -53,7 +56,8 @@ struct ExplainOptions {
   std::vector<Pin> pins = {};                 // The last that matches wins.
   std::optional<std::vector<std::string>> refused_nodes = {};  // --verdicts.
 
-  int64_t min_nodes = 2;
+  // By default, what each profile `drops`; kDefaultMinNodes where it is silent.
+  std::optional<int64_t> min_nodes = {};
   bool connected = false;
   Objective objective = Objective::kFewest;
   std::optional<int64_t> max_weight_bytes = {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -13,14 +14,25 @@
 #include "graph/ops/nodes.h"
 #include "partition/explain/options.h"
 #include "partition/explain/policy.h"
+#include "partition/explain/small_partitions.h"
 #include "partition/explain/solver.h"
 #include "partition/explain/verdicts.h"
-#include "partition/grouping/groups.h"
+#include "partition/explain/view.h"
 #include "partition/plan.h"
 
 namespace kerf::partition {
 
-using graph::NodeId;
+namespace {
+
+std::vector<View> Views(const graph::Graph& graph, const Policy& policy) {
+  std::vector<View> views;
+  views.reserve(policy.num_backends());
+  for (int b = 0; b < policy.num_backends(); ++b)
+    views.emplace_back(graph, policy, b, /*top_level=*/true);
+  return views;
+}
+
+}  // namespace
 
 Planner::Planner(const graph::Graph& graph, const Policy& policy,
                  const ExplainOptions& options, Examples& examples)
@@ -28,18 +40,19 @@ Planner::Planner(const graph::Graph& graph, const Policy& policy,
       policy_(policy),
       options_(options),
       topology_(LiveTopology(graph)),
-      verdicts_(Judge(graph, policy)),
-      groups_(LiveGroups(graph)),
+      views_(Views(graph, policy)),
+      verdicts_(Judge(views_, policy)),
+      projection_(views_, topology_),
       is_compute_(graph.num_nodes()),
       solver_(graph, topology_, examples, policy.targets(), options) {
   for (NodeId n = 0; n < graph.num_nodes(); ++n) {
-    is_compute_[n] = IsCompute(graph, n) ? 1 : 0;
+    is_compute_[n] = IsCompute(graph, n) && !projection_.floats(n) ? 1 : 0;
   }
 }
 
 BackendSet Planner::Takers(NodeId node,
                            const std::vector<bool>& cleared) const {
-  if (graph_.is_constant_node(node)) return 0;
+  if (graph_.is_constant_node(node) || projection_.is_loose(node)) return 0;
   BackendSet takers = 0;
   for (size_t b = 0; b < verdicts_.backends.size(); ++b) {
     if (std::ranges::all_of(verdicts_.backends[b].failures[node],
@@ -67,13 +80,29 @@ absl::StatusOr<Solution> Planner::Solve(
   for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
     takers[n] = Takers(n, solution.cleared);
   }
-  KERF_ASSIGN_OR_RETURN(solution.plan,
-                        solver_.Solve({.takers = takers,
-                                       .group = groups_,
-                                       .is_compute = is_compute_,
-                                       .connected = options_.connected,
-                                       .min_nodes = options_.min_nodes}));
+  KERF_ASSIGN_OR_RETURN(
+      solution.plan,
+      solver_.Solve({.takers = takers,
+                     .group = projection_.groups(),
+                     .is_compute = is_compute_,
+                     .connected = options_.connected,
+                     .min_nodes = MinNodes(policy_.targets(), options_)}));
+  KERF_ASSIGN_OR_RETURN(
+      solution.plan,
+      DropSmallPartitions(graph_, topology_, projection_, policy_.targets(),
+                          options_, std::move(solution.plan)));
+  // The other objectives have weighed where each node is.
+  if (options_.objective == Objective::kFewest && !options_.connected &&
+      !options_.max_weight_bytes)
+    projection_.Settle(solution.plan);
   return solution;
+}
+
+bool Planner::OffloadsWeight(const Solution& solution, NodeId reader,
+                             NodeId weight) const {
+  const PartitionId p = solution.plan.partition_of[reader];
+  return p != kNoPartition &&
+         Failures(solution, solution.plan.backend_of[p], weight).empty();
 }
 
 std::vector<const Remark*> Planner::Failures(const Solution& solution,

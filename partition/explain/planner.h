@@ -14,8 +14,10 @@
 #include "partition/explain/examples.h"
 #include "partition/explain/options.h"
 #include "partition/explain/policy.h"
+#include "partition/explain/projection.h"
 #include "partition/explain/solver.h"
 #include "partition/explain/verdicts.h"
+#include "partition/explain/view.h"
 #include "partition/plan.h"
 
 namespace kerf::partition {
@@ -42,13 +44,18 @@ class Planner {
   std::vector<const Remark*> Failures(const Solution& solution, int backend,
                                       graph::NodeId node) const;
 
+  // Whether the back end of `reader` runs the node that dequantises its weight.
+  bool OffloadsWeight(const Solution& solution, graph::NodeId reader,
+                      graph::NodeId weight) const;
+
   const graph::Graph& graph() const { return graph_; }
   const Policy& policy() const { return policy_; }
   const graph::Topology& topology() const { return topology_; }
   const Verdicts& verdicts() const { return verdicts_; }
   const Solver& solver() const { return solver_; }
   const ExplainOptions& options() const { return options_; }
-  std::span<const int32_t> groups() const { return groups_; }
+  std::span<const View> views() const { return views_; }
+  const Projection& projection() const { return projection_; }
 
  private:
   BackendSet Takers(graph::NodeId node, const std::vector<bool>& cleared) const;
@@ -57,8 +64,9 @@ class Planner {
   const Policy& policy_;
   const ExplainOptions& options_;
   const graph::Topology topology_;
+  const std::vector<View> views_;
   const Verdicts verdicts_;
-  const std::vector<int32_t> groups_;
+  const Projection projection_;
   std::vector<uint8_t> is_compute_;
   const Solver solver_;
 };

@@ -60,6 +60,7 @@ absl::Status Policy::SetTargets(std::vector<Target> targets,
     return absl::InvalidArgumentError(
         absl::StrCat("--backend: the limit is ", kMaxBackends, " back ends"));
   }
+  const std::vector<std::string> shipped = accel::ShippedNames(dialect);
   for (const Target& target : targets) {
     if (target.name == "host" ||
         std::ranges::count(targets, target.name, &Target::name) > 1) {
@@ -72,6 +73,10 @@ absl::Status Policy::SetTargets(std::vector<Target> targets,
       return absl::InvalidArgumentError(
           absl::StrCat("the profile '", target.name, "' is not for ",
                        DialectName(dialect), " models"));
+    }
+    if (target.profile && std::ranges::count(shipped, target.name) == 0) {
+      for (std::string& warning : target.profile->Misspellings())
+        warnings_.push_back(std::move(warning));
     }
   }
   targets_ = std::move(targets);
@@ -131,11 +136,19 @@ absl::Status Policy::SetRefused(const std::vector<std::string>& nodes,
       "the model has no node named '", std::ranges::min(unmet), "'"));
 }
 
-Policy::Override Policy::OverrideFor(const graph::Op& op) const {
-  const auto matches = [&](const auto& pattern) { return pattern.Matches(op); };
-  if (std::ranges::any_of(unsupported_, matches)) return Override::kUnsupported;
-  if (std::ranges::any_of(supported_, matches)) return Override::kSupported;
-  return Override::kNone;
+std::vector<Policy::Override> Policy::Overrides(
+    const graph::Graph& graph) const {
+  std::vector<Override> overrides(graph.num_ops(), Override::kNone);
+  for (graph::OpId op = 0; op < graph.num_ops(); ++op) {
+    const auto matches = [&](const auto& pattern) {
+      return pattern.Matches(graph.op_by_id(op));
+    };
+    if (std::ranges::any_of(supported_, matches))
+      overrides[op] = Override::kSupported;
+    if (std::ranges::any_of(unsupported_, matches))
+      overrides[op] = Override::kUnsupported;
+  }
+  return overrides;
 }
 
 std::optional<Backend> Policy::PinFor(std::string_view node) const {

@@ -37,8 +37,8 @@ class Policy {
   // "device" has neither a profile nor a test.
   std::span<const Target> targets() const { return targets_; }
 
-  // What --supported and --unsupported say; the latter wins.
-  Override OverrideFor(const graph::Op& op) const;
+  // What --supported and --unsupported say, by OpId; the latter wins.
+  std::vector<Override> Overrides(const graph::Graph& graph) const;
   // Whether "device" takes an operator that no flag names.
   bool takes_by_default() const { return supported_.empty(); }
 
@@ -46,7 +46,7 @@ class Policy {
   std::optional<Backend> PinFor(std::string_view node) const;
   bool Refuses(std::string_view node) const { return refused_.contains(node); }
 
-  // Patterns that match no operator of the graph, which are likely slips.
+  // Likely slips: patterns that match no operator, and misspelt operators.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:

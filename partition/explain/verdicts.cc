@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,13 +15,17 @@
 #include "absl/strings/str_cat.h"
 #include "accel/profiles/cause.h"
 #include "accel/profiles/verdict.h"
+#include "accel/runtimes/host_shapes.h"
 #include "base/text.h"
 #include "graph/graph.h"
 #include "graph/ops/nodes.h"
 #include "graph/ops/table.h"
+#include "graph/topology.h"
 #include "partition/explain/options.h"
 #include "partition/explain/policy.h"
+#include "partition/explain/view.h"
 #include "partition/grouping/groups.h"
+#include "partition/labels.h"
 #include "partition/plan.h"
 
 namespace kerf::partition {
@@ -58,19 +63,25 @@ class Judger {
         target_(policy.targets()[backend]),
         remarks_(remarks) {}
 
-  Verdicts::OfBackend JudgeAll(const Graph& graph) {
+  Verdicts::OfBackend JudgeAll(const View& view) {
+    const Graph& file = view.file();
+    const Verdicts::OfBackend seen = JudgeSeen(view.graph());
+    std::vector<NodeId> owners(view.graph().num_nodes());
+    for (NodeId n = 0; n < std::ssize(owners); ++n) owners[n] = view.owner(n);
+    const graph::Rows<NodeId> owned = RowsByLabel(owners, file.num_nodes());
     Verdicts::OfBackend rows;
-    const std::vector<Policy::Override> overrides = Overrides(graph);
     Found found;
-    for (NodeId n = 0; n < graph.num_nodes(); ++n) {
+    for (NodeId n = 0; n < file.num_nodes(); ++n) {
       found.failures.clear();
       found.caveats.clear();
-      if (IsJudged(graph, n)) {
-        JudgeNode(graph, n, overrides[graph.op_id(n)], found);
+      for (const NodeId part : owned[n]) {
+        AddNew(seen.failures[part], found.failures);
+        AddNew(seen.caveats[part], found.caveats);
       }
-      if (!graph.is_constant_node(n)) {
-        JudgeByName(graph, n, found);
-        InheritFromWeights(graph, n, rows, found);
+      if (!file.is_constant_node(n)) JudgeByName(file, n, found);
+      for (const NodeId part : owned[n]) {
+        if (view.groups_quantized() && !file.is_constant_node(n))
+          InheritFromWeights(view.graph(), part, seen, found);
       }
       Append(found.failures, rows.failures);
       Append(found.caveats, rows.caveats);
@@ -79,7 +90,52 @@ class Judger {
   }
 
  private:
-  static void Append(const std::vector<RemarkId>& ids,
+  // By the nodes of the graph that the back end sees.
+  Verdicts::OfBackend JudgeSeen(const Graph& graph) {
+    Verdicts::OfBackend rows;
+    const std::vector<Policy::Override> overrides = policy_.Overrides(graph);
+    Found found;
+    for (NodeId n = 0; n < graph.num_nodes(); ++n) {
+      found.failures.clear();
+      found.caveats.clear();
+      if (IsJudged(graph, n))
+        JudgeNode(graph, n, overrides[graph.op_id(n)], found);
+      Append(found.failures, rows.failures);
+      Append(found.caveats, rows.caveats);
+    }
+    if (target_.profile && target_.profile->proto().keeps_shapes_on_host())
+      rows.failures = WithShapesOnHost(graph, rows.failures);
+    return rows;
+  }
+
+  graph::Rows<RemarkId> WithShapesOnHost(
+      const Graph& graph, const graph::Rows<RemarkId>& failures) {
+    std::vector<bool> taken(graph.num_nodes());
+    for (NodeId n = 0; n < graph.num_nodes(); ++n)
+      taken[n] = failures[n].empty();
+    const std::vector<bool> left = runtimes::ShapeArithmetic(graph, taken);
+    const accel::Cause cause = {accel::Cause::kShapeArithmetic};
+    graph::Rows<RemarkId> rows;
+    for (NodeId n = 0; n < graph.num_nodes(); ++n) {
+      if (left[n]) {
+        rows.items.push_back(Intern({cause.reason(), cause, "",
+                                     "arithmetic on shapes, which the runtime "
+                                     "keeps on the CPU on purpose"}));
+        rows.EndRow();
+      } else {
+        Append(failures[n], rows);
+      }
+    }
+    return rows;
+  }
+
+  static void AddNew(std::span<const RemarkId> ids, std::vector<RemarkId>& to) {
+    for (const RemarkId id : ids) {
+      if (std::ranges::count(to, id) == 0) to.push_back(id);
+    }
+  }
+
+  static void Append(std::span<const RemarkId> ids,
                      graph::Rows<RemarkId>& rows) {
     rows.items.insert(rows.items.end(), ids.begin(), ids.end());
     rows.EndRow();
@@ -88,14 +144,6 @@ class Judger {
   static bool IsJudged(const Graph& graph, NodeId n) {
     return graph.is_constant_node(n) ? IsWeightDequantize(graph, n)
                                      : !FollowsItsTuple(graph, n);
-  }
-
-  std::vector<Policy::Override> Overrides(const Graph& graph) const {
-    std::vector<Policy::Override> overrides(graph.num_ops());
-    for (graph::OpId op = 0; op < graph.num_ops(); ++op) {
-      overrides[op] = policy_.OverrideFor(graph.op_by_id(op));
-    }
-    return overrides;
   }
 
   RemarkId Intern(Remark remark) {
@@ -182,11 +230,13 @@ class Judger {
 
   // The first failure of each cause in `body`, naming its node, and each
   // caveat.
-  const Found& JudgeBody(const Graph& body) {
-    const auto [at, added] = bodies_.try_emplace(&body);
+  const Found& JudgeBody(const Graph& file) {
+    const auto [at, added] = bodies_.try_emplace(&file);
     Found& all = at->second;
     if (!added) return all;
-    const std::vector<Policy::Override> overrides = Overrides(body);
+    const View view(file, policy_, backend_, /*top_level=*/false);
+    const Graph& body = view.graph();
+    const std::vector<Policy::Override> overrides = policy_.Overrides(body);
     absl::flat_hash_set<accel::Cause> causes;
     absl::flat_hash_set<RemarkId> caveats;
     for (NodeId n = 0; n < body.num_nodes(); ++n) {
@@ -252,11 +302,11 @@ class Judger {
 
 }  // namespace
 
-Verdicts Judge(const Graph& graph, const Policy& policy) {
+Verdicts Judge(std::span<const View> views, const Policy& policy) {
   Verdicts verdicts;
   for (int backend = 0; backend < policy.num_backends(); ++backend) {
     verdicts.backends.push_back(
-        Judger(policy, backend, verdicts.remarks).JudgeAll(graph));
+        Judger(policy, backend, verdicts.remarks).JudgeAll(views[backend]));
   }
   return verdicts;
 }

@@ -4,6 +4,7 @@
 #define KERF_PARTITION_EXPLAIN_VERDICTS_H_
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "graph/graph.h"
 #include "graph/topology.h"
 #include "partition/explain/policy.h"
+#include "partition/explain/view.h"
 
 namespace kerf::partition {
 
@@ -27,8 +29,9 @@ struct Remark {
 
 using RemarkId = int32_t;
 
-// Rows are by node. Of the constant nodes, only those that dequantise a weight
-// are judged, and their readers share their failures.
+// Rows are by the file's nodes, and empty for one that does not run itself. Of
+// the constant nodes, only those that dequantise a weight are judged; where the
+// back end groups quantised nodes, their readers share their failures.
 struct Verdicts {
   struct OfBackend {
     graph::Rows<RemarkId> failures;
@@ -39,8 +42,9 @@ struct Verdicts {
   std::vector<OfBackend> backends;
 };
 
-// Linear in the nodes of the graph and of its distinct bodies.
-Verdicts Judge(const graph::Graph& graph, const Policy& policy);
+// `views` has one for each back end. Linear in the nodes of the graph and of
+// its distinct bodies.
+Verdicts Judge(std::span<const View> views, const Policy& policy);
 
 }  // namespace kerf::partition
 

@@ -10,6 +10,7 @@ cc_library(
     ],
     deps = [
         "//graph",
+        "//graph:topology",
         "//graph/ops:table",
         "//partition:plan",
     ],

@@ -7,6 +7,7 @@
 
 #include "graph/graph.h"
 #include "graph/ops/table.h"
+#include "graph/topology.h"
 #include "partition/plan.h"
 
 namespace kerf::partition {
@@ -16,35 +17,6 @@ using graph::Graph;
 using graph::kNoNode;
 using graph::kNoValue;
 using graph::ValueId;
-
-// Union-find in which a set's root is its first node.
-class Groups {
- public:
-  explicit Groups(NodeId count) : parent_(count, kNoGroup) {}
-
-  void Join(NodeId a, NodeId b) {
-    a = Root(a);
-    b = Root(b);
-    parent_[a] = parent_[b] = std::min(a, b);
-  }
-
-  std::vector<int32_t> Finish() && {
-    for (int32_t& parent : parent_) {
-      if (parent != kNoGroup) parent = parent_[parent];
-    }
-    return std::move(parent_);
-  }
-
- private:
-  NodeId Root(NodeId n) {
-    while (parent_[n] != kNoGroup && parent_[n] != n) {
-      n = parent_[n] = parent_[parent_[n]];
-    }
-    return n;
-  }
-
-  std::vector<int32_t> parent_;
-};
 
 NodeId Producer(const Graph& graph, ValueId value) {
   return value == kNoValue ? kNoNode : graph.producer(value);
@@ -108,6 +80,26 @@ std::vector<int32_t> FindGroups(const Graph& graph, bool live_only) {
 }
 
 }  // namespace
+
+void Groups::Join(NodeId a, NodeId b) {
+  a = Root(a);
+  b = Root(b);
+  parent_[a] = parent_[b] = std::min(a, b);
+}
+
+NodeId Groups::Root(NodeId n) {
+  while (parent_[n] != kNoGroup && parent_[n] != n) {
+    n = parent_[n] = parent_[parent_[n]];
+  }
+  return n;
+}
+
+std::vector<int32_t> Groups::Finish() && {
+  for (int32_t& parent : parent_) {
+    if (parent != kNoGroup) parent = parent_[parent];
+  }
+  return std::move(parent_);
+}
 
 std::vector<int32_t> TupleGroups(const Graph& graph) {
   return FindGroups(graph, /*live_only=*/false);

@@ -7,8 +7,24 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/topology.h"
+#include "partition/plan.h"
 
 namespace kerf::partition {
+
+// Makes a Problem::group from pairs: a union-find whose roots are first nodes.
+class Groups {
+ public:
+  explicit Groups(graph::NodeId count) : parent_(count, kNoGroup) {}
+
+  void Join(graph::NodeId a, graph::NodeId b);
+  // The first node of the group that `n` is in so far; else `n`.
+  graph::NodeId Root(graph::NodeId n);
+  std::vector<int32_t> Finish() &&;
+
+ private:
+  std::vector<int32_t> parent_;
+};
 
 // Both return Problem::group, in which a group's number is its first node, and
 // are near linear.

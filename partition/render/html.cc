@@ -52,6 +52,7 @@ std::string Tiles(const Report& report) {
       Tile(PercentText(summary.offloaded_percent()), "of nodes offloaded"),
       Tile(WithCommas(report.fallbacks_size()), "on the host"),
       Tile(BytesText(summary.cut_bytes()), "crossing cuts"));
+  if (!report.load_failures().empty()) html = Tile("Does not load", "") + html;
   if (report.has_latency()) {
     html += Tile(TimeText(report.latency().planned_us()), "by estimate");
   }
@@ -70,6 +71,8 @@ std::string Terms(const Report& report) {
     absl::StrAppend(&text, " · assumed fixed: ",
                     absl::StrJoin(report.assumed_fixed(), ", "));
   }
+  for (const std::string& line : Provenance(report))
+    absl::StrAppend(&text, " · ", line);
   return Escape(text);
 }
 
@@ -126,7 +129,19 @@ std::string Operators(const partition::Cause& cause) {
 
 std::string Findings(const Report& report) {
   const int32_t partitions = report.summary().partitions();
-  std::string html;
+  std::string html = Section(
+      "failures", "Why it does not load", "", report.load_failures(), 6,
+      [](const partition::LoadFailure& failure) {
+        return absl::StrCat(Escape(FailureText(failure)), "<small>",
+                            Counted(failure.nodes_size(), "node"),
+                            failure.nodes().empty()
+                                ? ""
+                                : ", such as " + Escape(failure.nodes(0)),
+                            failure.advice().empty()
+                                ? ""
+                                : ". To mend it: " + Escape(failure.advice()),
+                            "</small>");
+      });
   if (report.has_latency()) {
     const partition::Latency& latency = report.latency();
     html += Section("latency", "Latency",
@@ -177,10 +192,11 @@ std::string Findings(const Report& report) {
                     return absl::StrCat("<code>", Escape(flag), "</code>");
                   });
   html += Section("warnings", "Warnings", "", report.warnings(), 3, Escape);
-  return report.fallbacks().empty() ? "<section><h2>Nothing to fix</h2><p>No "
-                                      "node falls back.</p></section>\n" +
-                                          html
-                                    : html;
+  return report.fallbacks().empty() && report.load_failures().empty()
+             ? "<section><h2>Nothing to fix</h2><p>No "
+               "node falls back.</p></section>\n" +
+                   html
+             : html;
 }
 
 }  // namespace

@@ -113,10 +113,11 @@ std::string Folded(std::string_view title, std::string_view body) {
 
 std::string Answer(const Report& report) {
   const partition::Summary& summary = report.summary();
-  std::string text =
-      absl::StrCat("### ", Prose(Subject(report)), "\n\n**", Headline(report),
-                   ".** ", WithCommas(summary.offloaded_nodes()), " of ",
-                   Counted(summary.live_nodes(), "node"), " offloaded.");
+  std::string text = absl::StrCat(
+      "### ", Prose(Subject(report)), "\n\n**", Headline(report), ".** ",
+      WithCommas(summary.offloaded_nodes()), " of ",
+      Counted(summary.live_nodes(), "node"),
+      report.load_failures().empty() ? " offloaded." : " claimed.");
   if (const partition::Bytes& cut = summary.cut_bytes();
       cut.unknown_values() > 0) {
     Cells flags;
@@ -132,6 +133,17 @@ std::string Answer(const Report& report) {
         &text, " Assumed fixed: ", Codes(report.assumed_fixed(), kNotes), ".");
   }
   text += "\n";
+  if (!report.load_failures().empty()) {
+    text +=
+        List(report.load_failures(), [](const partition::LoadFailure& failure) {
+          return absl::StrCat(
+              Codes(failure.nodes(), 3), ": ", WholeProse(FailureText(failure)),
+              ".",
+              failure.advice().empty()
+                  ? ""
+                  : " To mend it: " + Advice(failure.advice()) + ".");
+        });
+  }
   if (report.has_latency()) {
     absl::StrAppend(&text, "\n", LatencyVerdict(report.latency()), ".\n",
                     Folded("What the estimate rests on",
@@ -209,6 +221,8 @@ std::string Notes(const Report& report) {
                                          "): ", Prose(caveat.detail()));
                    }));
   }
+  for (const std::string& line : Provenance(report))
+    absl::StrAppend(&text, "\n", Prose(line), ".\n");
   if (!report.warnings().empty()) {
     text += List(report.warnings(), [](const std::string& warning) {
       return "**Warning:** " + Advice(warning);

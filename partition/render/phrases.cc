@@ -3,6 +3,7 @@
 #include <cmath>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -13,6 +14,7 @@ namespace kerf::render {
 
 std::string Headline(const partition::Report& report) {
   const partition::Summary& summary = report.summary();
+  if (!report.load_failures().empty()) return "does not load";
   if (summary.live_nodes() == 0) {
     return "no partitions, as there is nothing to compute";
   }
@@ -24,6 +26,24 @@ std::string Headline(const partition::Report& report) {
       cut.known() == 0 && cut.unknown_values() == 0 ? "no bytes"
                                                     : BytesText(cut),
       " crossing cuts");
+}
+
+std::string FailureText(const partition::LoadFailure& failure) {
+  if (failure.seen_on().empty()) return failure.detail();
+  return absl::StrCat(failure.detail(), " (", failure.seen_on(), ")");
+}
+
+std::vector<std::string> Provenance(const partition::Report& report) {
+  std::vector<std::string> lines;
+  for (const partition::BackendInfo& backend : report.backends()) {
+    if (!backend.checked() && backend.source().empty()) continue;
+    lines.push_back(absl::StrCat(
+        backend.name(), ": ",
+        backend.checked() ? "checked against the real back end"
+                          : "from source alone",
+        backend.version().empty() ? "" : " (" + backend.version() + ")"));
+  }
+  return lines;
 }
 
 std::string Subject(const partition::Report& report) {

@@ -5,13 +5,21 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "partition/report.pb.h"
 
 namespace kerf::render {
 
-// "3 partitions, 87% of nodes offloaded, 1.5 MiB crossing cuts".
+// "3 partitions, 87% of nodes offloaded, 1.5 MiB crossing cuts", or "does
+// not load".
 std::string Headline(const partition::Report& report);
+
+// What happens, and the versions on which it was seen.
+std::string FailureText(const partition::LoadFailure& failure);
+
+// "qnn: checked against the real back end (VERSION)", for each profile.
+std::vector<std::string> Provenance(const partition::Report& report);
 
 // "model.onnx on tensorrt, ort_cuda". The names are Printable.
 std::string Subject(const partition::Report& report);

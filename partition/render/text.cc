@@ -63,12 +63,14 @@ class Writer {
 
   std::string Write() && {
     Answer();
+    LoadFailures();
     Latency();
     Fallbacks();
     Fixes();
     Path();
     Branches();
     Caveats();
+    Basis();
     Warnings();
     return text_;
   }
@@ -93,9 +95,12 @@ class Writer {
     Line(Printable(report_.model().file(), kDetail), " on ",
          Few(report_.backends(), 4, ", ", backend), ": ",
          style_.Bold(Headline(report_)));
-    std::string nodes =
-        absl::StrCat("  ", WithCommas(summary.offloaded_nodes()), " of ",
-                     Counted(summary.live_nodes(), "node"), " offloaded");
+    std::string nodes = absl::StrCat(
+        "  ", WithCommas(summary.offloaded_nodes()), " of ",
+        Counted(summary.live_nodes(), "node"),
+        report_.load_failures().empty()
+            ? " offloaded"
+            : " claimed, in " + Counted(summary.partitions(), "partition"));
     if (summary.inner_nodes() > 0) {
       absl::StrAppend(&nodes, ", with ",
                       WithCommas(summary.offloaded_inner_nodes()), " of ",
@@ -131,6 +136,26 @@ class Writer {
       Line("  ", Name(backend.name()), ": ", Counted(nodes, "node"), " in ",
            Counted(partitions, "partition"));
     }
+  }
+
+  void LoadFailures() {
+    const auto& failures = report_.load_failures();
+    if (failures.empty()) return;
+    Heading("Why it does not load");
+    for (int i = 0; i < std::min(kCauses, failures.size()); ++i) {
+      Line("  ", style_.Red(Name(failures[i].cause())), ": ",
+           Printable(FailureText(failures[i])));
+      Line("    ", style_.Dim("at " + Few(failures[i].nodes(), 3, ", ", Name)));
+      if (!failures[i].advice().empty())
+        Line("    to mend it: ", Printable(failures[i].advice()));
+    }
+    More(failures.size(), kCauses, "more cause");
+  }
+
+  void Basis() {
+    const std::vector<std::string> lines = Provenance(report_);
+    if (!lines.empty()) Line("");
+    for (const std::string& line : lines) Line(style_.Dim(Printable(line)));
   }
 
   void Latency() {
@@ -282,16 +307,20 @@ std::string TextComparison(const tools::Comparison& comparison,
                   "caveats", "main cause", "best fix (partitions after)"}};
   for (const tools::Comparison::Row& row : comparison.backends()) {
     const partition::Summary& summary = row.summary();
-    cells.push_back({Printable(row.backend().name(), kNarrow),
-                     WithCommas(summary.partitions()),
-                     PercentText(summary.offloaded_percent()),
-                     BytesText(summary.cut_bytes()),
-                     WithCommas(summary.nodes_with_caveats()),
-                     Printable(row.main_cause().cause(), kNarrow),
-                     row.has_best_fix()
-                         ? absl::StrCat(CauseWord(row.best_fix().cause()), " (",
-                                        row.best_fix().partitions_after(), ")")
-                         : ""});
+    cells.push_back(
+        {Printable(row.backend().name(), kNarrow),
+         row.load_failures().empty() ? WithCommas(summary.partitions())
+                                     : "does not load",
+         PercentText(summary.offloaded_percent()),
+         BytesText(summary.cut_bytes()),
+         WithCommas(summary.nodes_with_caveats()),
+         Printable(row.load_failures().empty() ? row.main_cause().cause()
+                                               : row.load_failures(0).cause(),
+                   kNarrow),
+         row.has_best_fix()
+             ? absl::StrCat(CauseWord(row.best_fix().cause()), " (",
+                            row.best_fix().partitions_after(), ")")
+             : ""});
   }
   return absl::StrCat(style.Bold(Printable(comparison.model().file())),
                       " on each back end\n", TextTable(cells, "lrrrr"));

@@ -78,6 +78,7 @@ cc_library(
         "//graph",
         "//graph:model",
         "//graph:overrides",
+        "//graph:topology",
         "//partition:report_cc_proto",
         "//partition/cost:figures",
         "//partition/cost:node_times",

@@ -24,6 +24,7 @@
 #include "base/text_file.h"
 #include "graph/graph.h"
 #include "graph/model.h"
+#include "graph/topology.h"
 #include "partition/cost/figures.h"
 #include "partition/cost/node_times.h"
 #include "partition/explain/options.h"
@@ -106,8 +107,9 @@ void PlanFlags::AddTo(Flags& flags) {
                   "names of unsupported nodes, one on each line",
                   &verdicts_file);
   AddModelFlags(flags, &sizes);
-  flags.AddInt("min_nodes=N", "drop partitions of fewer compute nodes (2)", 0,
-               &options.min_nodes);
+  flags.AddInt("min_nodes=N",
+               "drop partitions of fewer compute nodes (as the back end does)",
+               0, &options.min_nodes);
   flags.AddBool("connected", "join only nodes that edges connect",
                 &options.connected);
   flags.AddChoice("objective", "what the plan keeps low",
@@ -149,7 +151,14 @@ void PlanFlags::AddTo(Flags& flags) {
 }
 
 std::vector<std::string> PlanFlags::FailedGates(
-    const partition::Summary& summary) const {
+    const partition::Report& report) const {
+  if (!report.load_failures().empty() && (max_partitions || min_offload)) {
+    const partition::LoadFailure& failure = report.load_failures(0);
+    return {absl::StrCat(max_partitions ? "--max_partitions" : "--min_offload",
+                         " is not met: the model does not load on ",
+                         failure.backend(), ": ", failure.detail())};
+  }
+  const partition::Summary& summary = report.summary();
   std::vector<std::string> failed;
   if (const auto& most = max_partitions;
       most && (summary.partitions() == 0 || summary.partitions() > *most)) {

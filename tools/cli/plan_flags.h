@@ -26,7 +26,7 @@ struct PlanFlags {
       const graph::Model& model);
 
   // A message for each of --max_partitions and --min_offload that is not met.
-  std::vector<std::string> FailedGates(const partition::Summary& summary) const;
+  std::vector<std::string> FailedGates(const partition::Report& report) const;
 
   graph::Overrides sizes;
   std::vector<std::string> backends;  // Names or files, best first.

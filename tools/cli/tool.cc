@@ -68,8 +68,8 @@ Tool::Tool(ToolInfo info) : info_(std::move(info)) {
   std::vector<std::string> formats = {"text", "json", "textproto"};
   formats.insert(formats.end(), info_.extra_formats.begin(),
                  info_.extra_formats.end());
-  flags_.AddChoice("format", "how to print the result (text)",
-                   std::move(formats), &format_);
+  flags_.AddChoice("format", "how to print the result (text)", formats,
+                   &format_);
 }
 
 std::string Tool::Help() const {

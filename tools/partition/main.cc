@@ -60,8 +60,7 @@ absl::StatusOr<cli::Exit> Run(cli::Tool& tool, cli::PlanFlags& flags,
       const std::string text,
       Render(model, answer.report, format, cli::ColorIsWanted()));
   KERF_RETURN_IF_ERROR(cli::WriteStdout(text));
-  const std::vector<std::string> failed =
-      flags.FailedGates(answer.report.summary());
+  const std::vector<std::string> failed = flags.FailedGates(answer.report);
   for (const std::string& message : failed) tool.Say(message);
   return failed.empty() ? cli::Exit::kDone : cli::Exit::kGateFailed;
 }

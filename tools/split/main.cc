@@ -127,8 +127,7 @@ absl::StatusOr<cli::Exit> Run(Request& request, cli::Tool& tool,
     planning.options.advise = false;
     KERF_ASSIGN_OR_RETURN(const auto targets, planning.Load(model));
     KERF_ASSIGN_OR_RETURN(answer, Explain(model, targets, planning.options));
-    const std::vector<std::string> failed =
-        planning.FailedGates(answer.report.summary());
+    const std::vector<std::string> failed = planning.FailedGates(answer.report);
     for (const std::string& gate : failed) tool.Say(gate);
     if (!failed.empty()) return cli::Exit::kGateFailed;
     cut = answer;
@@ -146,6 +145,9 @@ absl::StatusOr<cli::Exit> Run(Request& request, cli::Tool& tool,
   if (plans) {
     for (const std::string& warning : answer.report.warnings())
       Warn(tool, warning);
+    for (const partition::LoadFailure& failure : answer.report.load_failures())
+      Warn(tool, absl::StrCat("the uncut model does not load on ",
+                              failure.backend(), ": ", failure.detail()));
     if (answer.plan.num_partitions() == 0)
       Warn(tool, "nothing is offloaded; kerf partition says why");
   }

@@ -108,7 +108,7 @@ def ask(
 
 
 def predicts_loading(report: Report) -> bool:
-    return not getattr(report, "load_failures", None)
+    return not report.load_failures
 
 
 def compare(report: Report, answer: Answer) -> list[Difference]:

@@ -29,6 +29,25 @@ class Report:
     shapes: list[str]
     assumed_fixed: list[str]
     latency: Latency | None
+    load_failures: list[LoadFailure]
+    rewrites: list[Rewrite]
+
+
+@dataclass(frozen=True)
+class LoadFailure:
+    backend: str
+    nodes: list[str]
+    cause: str
+    detail: str
+    advice: str
+    seen_on: str
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    name: str
+    nodes: list[str]
+    backend: str
 
 
 @dataclass(frozen=True)
@@ -43,6 +62,7 @@ class BackendInfo:
     name: str
     source: str
     version: str
+    checked: bool
 
 
 @dataclass(frozen=True)

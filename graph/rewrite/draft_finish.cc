@@ -1,0 +1,96 @@
+// The part of Draft that makes a Graph of it.
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "graph/builder.h"
+#include "graph/graph.h"
+#include "graph/rewrite/draft.h"
+#include "graph/rewrite/rewritten.h"
+
+namespace kerf::rewrite {
+
+absl::StatusOr<Rewritten> Draft::Finish() && {
+  graph::GraphBuilder builder(graph_.dialect());
+  for (const auto& [domain, version] : graph_.opsets())
+    builder.SetOpset(domain, version);
+  builder.Reserve(num_nodes(), std::ssize(values_));
+  std::vector<ValueId> ids(values_.size(), kNoValue);
+  const auto name_of = [&](ValueId v) {
+    return v < graph_.num_values() ? graph_.value_name(v)
+                                   : absl::StrCat("(rewritten.", v, ")");
+  };
+  const auto id_of = [&](ValueId v) {
+    if (v == kNoValue || ids[v] != kNoValue) return v == kNoValue ? v : ids[v];
+    ids[v] = builder.Value(name_of(v));
+    builder.SetType(ids[v], type(v));
+    if (IsWeight(v)) {
+      // A rule that needs a constant's elements names the file that lacks them.
+      const graph::WeightRef* where =
+          v < graph_.num_values() ? graph_.weight(v) : nullptr;
+      where == nullptr ? builder.AddWeight(ids[v])
+                       : builder.AddWeight(ids[v], *where);
+      if (literal(v) != nullptr) builder.SetLiteral(ids[v], *literal(v));
+    } else if (Maker(v) == kNoNode) {
+      builder.AddInput(ids[v]);
+    }
+    return ids[v];
+  };
+  for (const ValueId v : graph_.inputs()) id_of(v);
+
+  std::vector<NodeId> added;
+  for (NodeId n = 0; n < num_nodes(); ++n) {
+    if (!has(n)) continue;
+    Node& node = slots_[n].node;
+    graph::NodeSpec spec = {.op = node.op,
+                            .attributes = std::move(node.attributes)};
+    if (!slots_[n].origins.empty())
+      spec.name = graph_.node_name(slots_[n].origins[0]);
+    for (const ValueId v : node.inputs) spec.inputs.push_back(id_of(v));
+    for (const ValueId v : node.outputs) spec.outputs.push_back(id_of(v));
+    for (const ValueId v : Captures(n)) id_of(v);
+    if (node.like != kNoNode) {
+      spec.domain = graph_.op(node.like).domain;
+      if (node.op.empty()) spec.op = graph_.op(node.like).name;
+      spec.purity = graph_.is_impure(node.like)
+                        ? graph::NodeSpec::Purity::kImpure
+                        : graph::NodeSpec::Purity::kPure;
+      for (const graph::Attribute& attribute : graph_.attributes(node.like)) {
+        if (std::ranges::count(spec.attributes, attribute.name,
+                               &graph::Attribute::name) == 0)
+          spec.attributes.push_back(attribute);
+      }
+      spec.bodies.assign(graph_.bodies(node.like).begin(),
+                         graph_.bodies(node.like).end());
+    }
+    builder.AddNode(std::move(spec));
+    added.push_back(n);
+  }
+  for (ValueId v = 0; v < std::ssize(values_); ++v) {
+    if (IsOutput(v)) builder.AddOutput(id_of(v));
+  }
+
+  Rewritten result;
+  KERF_ASSIGN_OR_RETURN(result.graph, std::move(builder).Build());
+  for (NodeId n = 0; n < result.graph.num_nodes(); ++n) {
+    const Slot& slot = slots_[added[result.graph.source_index(n)]];
+    for (const NodeId origin : slot.origins)
+      result.origins.items.push_back(origin);
+    result.origins.EndRow();
+    result.owners.push_back(slot.owner);
+  }
+  result.steps = std::move(steps_);
+  for (Rewritten::Step& step : result.steps) {
+    std::ranges::sort(step.nodes);
+    step.nodes.erase(std::unique(step.nodes.begin(), step.nodes.end()),
+                     step.nodes.end());
+  }
+  return result;
+}
+
+}  // namespace kerf::rewrite

@@ -1,0 +1,129 @@
+#include "partition/explain/load_failures.h"
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "accel/profiles/cause.h"
+#include "accel/profiles/profile.h"
+#include "accel/profiles/profile.pb.h"
+#include "graph/topology.h"
+#include "partition/explain/planner.h"
+#include "partition/explain/verdicts.h"
+#include "partition/explain/view.h"
+#include "partition/plan.h"
+#include "partition/report.pb.h"
+
+namespace kerf::partition {
+namespace {
+
+class Finder {
+ public:
+  Finder(const Planner& planner, const Solution& solution, int backend,
+         Report& report)
+      : planner_(planner),
+        solution_(solution),
+        backend_(backend),
+        profile_(*planner.policy().targets()[backend].profile),
+        report_(report) {}
+
+  void AddHazards() {
+    const View& view = planner_.views()[backend_];
+    absl::flat_hash_map<const accel::LoadFailureRule*, LoadFailure*> entries;
+    for (const accel::Hazard& hazard : profile_.FindHazards(view.graph())) {
+      std::vector<NodeId> nodes;
+      for (const NodeId n : hazard.nodes) {
+        if (view.owner(n) != graph::kNoNode &&
+            !view.graph().is_constant_node(n))
+          nodes.push_back(view.owner(n));
+      }
+      if (nodes.empty() || !Happens(*hazard.rule, nodes)) continue;
+      LoadFailure*& entry = entries[hazard.rule];
+      if (entry == nullptr) {
+        entry = &Start(hazard.rule->cause(), hazard.rule->detail(),
+                       hazard.rule->advice());
+        if (!hazard.rule->seen_on().empty())
+          entry->set_seen_on(hazard.rule->seen_on());
+      }
+      std::ranges::sort(nodes);
+      for (const NodeId n : nodes) List(n, *entry);
+    }
+  }
+
+  void AddRefusals() {
+    absl::flat_hash_map<accel::Cause, LoadFailure*> entries;
+    for (NodeId n = 0; n < planner_.graph().num_nodes(); ++n) {
+      const std::vector<const Remark*> failures =
+          planner_.Failures(solution_, backend_, n);
+      // A node that is pinned elsewhere is in another file, once it is split.
+      if (failures.empty() || failures[0]->cause.kind == accel::Cause::kPinned)
+        continue;
+      const Remark& why = *failures[0];
+      LoadFailure*& entry = entries[why.cause];
+      if (entry == nullptr) {
+        entry = &Start(
+            why.cause.ToString(),
+            absl::StrCat(
+                "the back end takes all of a model or nothing, and refuses ",
+                why.op, ": ", why.detail),
+            why.change);
+      }
+      List(n, *entry);
+    }
+  }
+
+ private:
+  bool Happens(const accel::LoadFailureRule& rule,
+               std::span<const NodeId> nodes) const {
+    if (rule.if_refused())
+      return !planner_.Failures(solution_, backend_, nodes[0]).empty();
+    const Plan& plan = solution_.plan;
+    const PartitionId p = plan.partition_of[nodes[0]];
+    return p != kNoPartition && plan.backend_of[p] == backend_ &&
+           std::ranges::all_of(
+               nodes, [&](NodeId n) { return plan.partition_of[n] == p; });
+  }
+
+  LoadFailure& Start(std::string_view cause, std::string_view detail,
+                     std::string_view advice) {
+    LoadFailure& entry = *report_.add_load_failures();
+    entry.set_backend(profile_.name());
+    entry.set_cause(cause);
+    entry.set_detail(detail);
+    entry.set_advice(advice);
+    entry.set_seen_on(profile_.proto().version());
+    return entry;
+  }
+
+  void List(NodeId n, LoadFailure& entry) {
+    if (listed_.insert({&entry, n}).second)
+      entry.add_nodes(planner_.graph().node_name(n));
+  }
+
+  const Planner& planner_;
+  const Solution& solution_;
+  const int backend_;
+  const accel::Profile& profile_;
+  Report& report_;
+  absl::flat_hash_set<std::pair<const LoadFailure*, NodeId>> listed_;
+};
+
+}  // namespace
+
+void DescribeLoadFailures(const Planner& planner, const Solution& solution,
+                          Report& report) {
+  for (int b = 0; b < planner.policy().num_backends(); ++b) {
+    const auto& profile = planner.policy().targets()[b].profile;
+    if (!profile) continue;
+    Finder finder(planner, solution, b, report);
+    finder.AddHazards();
+    if (profile->proto().all_or_nothing()) finder.AddRefusals();
+  }
+}
+
+}  // namespace kerf::partition

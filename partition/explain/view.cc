@@ -1,0 +1,94 @@
+#include "partition/explain/view.h"
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "accel/profiles/profile.h"
+#include "accel/profiles/profile.pb.h"
+#include "accel/runtimes/functions.h"
+#include "accel/runtimes/runtime.h"
+#include "graph/graph.h"
+#include "graph/ops/table.h"
+#include "graph/rewrite/pass.h"
+#include "graph/rewrite/rewritten.h"
+#include "graph/topology.h"
+#include "partition/explain/policy.h"
+#include "partition/grouping/groups.h"
+#include "partition/plan.h"
+
+namespace kerf::partition {
+namespace {
+
+using graph::Graph;
+
+std::vector<std::vector<rewrite::Pass>> Stages(const accel::ProfileProto& proto,
+                                               bool groups_quantized) {
+  std::vector<std::vector<rewrite::Pass>> stages;
+  if (proto.runtime() == runtimes::kOnnxRuntime)
+    stages.push_back(runtimes::OnnxRuntimePasses(groups_quantized));
+  for (const rewrite::Pass& fusion : runtimes::Fusions()) {
+    if (std::ranges::count(proto.fusions(), fusion.name) > 0)
+      stages.push_back({fusion});
+  }
+  return stages;
+}
+
+std::vector<bool> Kept(const Graph& file, const Policy& policy, int backend,
+                       bool top_level) {
+  const accel::Profile& profile = *policy.targets()[backend].profile;
+  const std::vector<Policy::Override> overrides = policy.Overrides(file);
+  std::vector<bool> expandable(file.num_ops()), kept(file.num_nodes());
+  for (graph::OpId op = 0; op < file.num_ops(); ++op)
+    expandable[op] = runtimes::IsExpandable(file.op_by_id(op));
+  for (NodeId n = 0; n < file.num_nodes(); ++n) {
+    const Policy::Override override = overrides[file.op_id(n)];
+    const std::string& name = file.node_name(n);
+    kept[n] =
+        override == Policy::Override::kUnsupported ||
+        (top_level && (policy.Refuses(name) ||
+                       policy.PinFor(name).value_or(backend) != backend)) ||
+        // A function that the back end claims is not expanded.
+        (expandable[file.op_id(n)] &&
+         (override == Policy::Override::kSupported ||
+          profile.Judge(file, n).supported()));
+  }
+  return kept;
+}
+
+}  // namespace
+
+View::View(const Graph& file, const Policy& policy, int backend, bool top_level)
+    : file_(file) {
+  if (const auto& profile = policy.targets()[backend].profile) {
+    const accel::ProfileProto& proto = profile->proto();
+    groups_quantized_ =
+        !proto.has_groups_quantized() || proto.groups_quantized();
+    if (const auto stages = Stages(proto, groups_quantized_); !stages.empty()) {
+      // It fails only on a graph that is at a limit already.
+      absl::StatusOr<rewrite::Rewritten> result =
+          Rewrite(file, stages, Kept(file, policy, backend, top_level));
+      if (result.ok())
+        rewritten_ = std::make_unique<rewrite::Rewritten>(*std::move(result));
+    }
+  }
+  groups_ = groups_quantized_ ? LiveGroups(graph()) : TupleGroups(graph());
+  if (!rewritten_) return;
+  // An added step answers to the operator in its group.
+  std::vector<NodeId>& owners = rewritten_->owners;
+  std::vector<NodeId> speakers(owners.size(), graph::kNoNode);
+  for (NodeId n = graph().num_nodes() - 1; n >= 0; --n) {
+    if (groups_[n] != kNoGroup &&
+        !graph().row(n).Has(ops::kQuantizes | ops::kDequantizes))
+      speakers[groups_[n]] = owners[n];
+  }
+  for (NodeId n = 0; n < graph().num_nodes(); ++n) {
+    if (owners[n] == graph::kNoNode && groups_[n] != kNoGroup)
+      owners[n] = speakers[groups_[n]];
+  }
+}
+
+}  // namespace kerf::partition

@@ -1,0 +1,52 @@
+// A graph as one back end sees it: after its runtime's rewrites and its own
+// fusions, or as it is if the profile names neither.
+
+#ifndef KERF_PARTITION_EXPLAIN_VIEW_H_
+#define KERF_PARTITION_EXPLAIN_VIEW_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/rewrite/rewritten.h"
+#include "graph/topology.h"
+#include "partition/explain/policy.h"
+
+namespace kerf::partition {
+
+class View {
+ public:
+  // A node that the user keeps from this back end is not rewritten away. Pins
+  // name only nodes that are `top_level`. The arguments must outlive this.
+  // Linear.
+  View(const graph::Graph& file, const Policy& policy, int backend,
+       bool top_level);
+
+  const graph::Graph& file() const { return file_; }
+  const graph::Graph& graph() const {
+    return rewritten_ ? rewritten_->graph : file_;
+  }
+  // Null if the file itself is judged.
+  const rewrite::Rewritten* rewritten() const { return rewritten_.get(); }
+  // Whether the back end places an operator with its quantise steps.
+  bool groups_quantized() const { return groups_quantized_; }
+  // Problem::group for graph().
+  std::span<const int32_t> groups() const { return groups_; }
+  // The file's node that answers for node `n` of graph(). kNoNode for a
+  // quantise step that the runtime adds outside any group.
+  graph::NodeId owner(graph::NodeId n) const {
+    return rewritten_ ? rewritten_->owners[n] : n;
+  }
+
+ private:
+  const graph::Graph& file_;
+  std::unique_ptr<rewrite::Rewritten> rewritten_;
+  bool groups_quantized_ = true;
+  std::vector<int32_t> groups_;
+};
+
+}  // namespace kerf::partition
+
+#endif  // KERF_PARTITION_EXPLAIN_VIEW_H_
