@@ -46,6 +46,7 @@ class Call:
     inputs: tuple[Input | None, ...]
     attributes: dict[str, Any] = field(default_factory=dict)
     outputs: int = 1
+    omitted: tuple[int, ...] = ()  # Among the outputs.
 
     def having(self, **attributes: object) -> Self:
         return replace(self, attributes=self.attributes | attributes)
@@ -120,14 +121,17 @@ class Fragment:
             self._input(f"{name}_in{i}", spec) if spec else ""
             for i, spec in enumerate(probe.call.inputs)
         ]
-        outputs = [f"{name}_out{i}" for i in range(probe.call.outputs)]
+        outputs = [
+            "" if i in probe.call.omitted else f"{name}_out{i}"
+            for i in range(probe.call.outputs)
+        ]
         domain, _, op = probe.op.rpartition("::")
         node = helper.make_node(op, inputs, outputs, name, None, domain)
         node.attribute.extend(
             helper.make_attribute(*item) for item in probe.call.attributes.items()
         )
         self.graph.node.append(node)
-        for i, output in enumerate(outputs):
+        for i, output in enumerate(filter(None, outputs)):
             self._output(output, results[i] if results else None)
 
     def _step(self, op: str, source: str, *rest: str, **attributes: Any) -> str:

@@ -505,7 +505,7 @@ _BREACHES: dict[str, dict[str, Change]] = {
     },
     f"{_MS}SkipLayerNormalization {_MS}SkipSimplifiedLayerNormalization": {
         "input[3] absent": _input(3, bias(64)),
-        "output[3] absent": _outputs(4),
+        "output[3] absent": lambda c: replace(c, outputs=4, omitted=(1, 2)),
     },
     f"{_MS}MultiHeadAttention": _each("unidirectional", 1)
     | {
