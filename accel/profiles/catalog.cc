@@ -67,20 +67,6 @@ absl::Status UnknownBackEnd(std::string_view name, std::string_view way_out) {
                    absl::StrJoin(names, ", "), way_out));
 }
 
-absl::StatusOr<ProfileProto> ShippedProto(std::string_view name,
-                                          Dialect dialect) {
-  for (const Embedded& embedded : kEmbedded) {
-    if (embedded.name() != name || embedded.dialect() != dialect) continue;
-    ProfileProto proto;
-    if (proto.ParseFromString(embedded.bytes)) return proto;
-    return absl::InternalError(absl::StrCat(embedded.stem, " is corrupt"));
-  }
-  if (!IsShipped(name)) return UnknownBackEnd(name, "");
-  return absl::InvalidArgumentError(absl::StrCat(
-      "back end ", name, " has no profile for ", ModelsOf(dialect),
-      " models; these have one: ", absl::StrJoin(ShippedNames(dialect), ", ")));
-}
-
 using NameSet =
     absl::flat_hash_set<std::pair<std::string_view, std::string_view>>;
 
@@ -132,9 +118,30 @@ ProfileProto Extend(ProfileProto base, const ProfileProto& own,
   if (given.has_link_bytes_per_second()) device.clear_link_bytes_per_second();
   if (given.has_launch_us()) device.clear_launch_us();
   if (given.has_node_overhead_us()) device.clear_node_overhead_us();
+  if (own.has_drops()) base.clear_drops();
   base.MergeFrom(own);
   base.clear_extends();
   return base;
+}
+
+// With all that it extends merged in.
+absl::StatusOr<ProfileProto> ShippedProto(std::string_view name,
+                                          Dialect dialect) {
+  for (const Embedded& embedded : kEmbedded) {
+    if (embedded.name() != name || embedded.dialect() != dialect) continue;
+    ProfileProto proto;
+    if (!proto.ParseFromString(embedded.bytes)) {
+      return absl::InternalError(absl::StrCat(embedded.stem, " is corrupt"));
+    }
+    if (proto.extends().empty()) return proto;
+    KERF_ASSIGN_OR_RETURN(ProfileProto base,
+                          ShippedProto(proto.extends(), dialect));
+    return Extend(std::move(base), proto, dialect);
+  }
+  if (!IsShipped(name)) return UnknownBackEnd(name, "");
+  return absl::InvalidArgumentError(absl::StrCat(
+      "back end ", name, " has no profile for ", ModelsOf(dialect),
+      " models; these have one: ", absl::StrJoin(ShippedNames(dialect), ", ")));
 }
 
 // `dialect` settles which profile `extends` means, if the file does not say.

@@ -44,6 +44,7 @@ TEST(CatalogTest, EveryShippedProfileLoadsAndNamesItsSources) {
   EXPECT_THAT(names, ElementsAre("coreml.onnx", "coreml_nn.onnx", "ipu.onnx",
                                  "ipu.aten", "nnapi.onnx", "ort_cuda.onnx",
                                  "qnn.onnx", "tensorrt.onnx", "tensorrt.aten",
+                                 "tensorrt_parser.onnx", "tensorrt_rtx.onnx",
                                  "webgpu.onnx", "xnnpack.aten"));
   EXPECT_THAT(LoadProfiles("tensorrt"), IsOkAndHolds(SizeIs(2)));
 }
@@ -61,7 +62,6 @@ TEST(CatalogTest, ShippedOnnxProfilesJudgeKnownCases) {
       {"nnapi", 17, R"(y = Pad(x, pads, mode="reflect"))", "attr:Pad:mode"},
       {"nnapi", 17, "y = Reshape(n, pads)", "dim:N"},
       {"nnapi", 17, "y = Gather(x, i)", "const:Gather:1"},
-      {"nnapi", 17, "y = Dropout(n)", "ok"},
       {"nnapi", 17, "y = Clip(x, zero, six)", "ok"},
       {"nnapi", 17, "y = Clip(x, six, six)", "value:Clip:1"},
       {"qnn", 17, "y: float32[192] = Reshape(x, pads)", "ok"},
@@ -171,6 +171,30 @@ TEST(CatalogTest, AProfileThatExtendsAnotherReplacesOnlyWhatItNames) {
   EXPECT_EQ(device.launch_us().value(), 7);
   EXPECT_FALSE(device.launch_us().estimate());
   EXPECT_GT(device.peak_ops_per_second().value(), 0);
+}
+
+TEST(CatalogTest, AProfileMayExtendOneThatExtendsAnother) {
+  const std::string path = WriteTestFile("mine.textproto", R"(
+    extends: "tensorrt_rtx"
+    op { name: "NonZero" })");
+  KERF_ASSERT_OK_AND_ASSIGN(const Profile profile,
+                            LoadProfile(path, Dialect::kOnnx));
+  EXPECT_TRUE(profile.Names({"", "NonZero"}));
+  EXPECT_TRUE(profile.Names({"", "Tanh"}));
+  EXPECT_FALSE(profile.Names({"", "RoiAlign"}));
+  EXPECT_TRUE(profile.proto().all_or_nothing());
+  EXPECT_EQ(profile.proto().runtime(), "none");
+}
+
+TEST(CatalogTest, DropsReplaceThoseOfTheExtendedProfile) {
+  const auto dropped = [](std::string_view entries) {
+    const std::string path = WriteTestFile(
+        "mine.textproto", absl::StrCat("extends: 'nnapi' ", entries));
+    return LoadProfile(path, Dialect::kOnnx).value().proto().drops().alone();
+  };
+  EXPECT_THAT(dropped(""), SizeIs(3));
+  EXPECT_THAT(dropped("drops {}"), SizeIs(0));
+  EXPECT_THAT(dropped("drops { alone: 'Relu' }"), ElementsAre("Relu"));
 }
 
 TEST(CatalogTest, AnAtenNameWithNoOverloadReplacesEveryShippedOverload) {
