@@ -432,3 +432,14 @@ kerf_cc_test(
         ":type",
     ],
 )
+
+cc_library(
+    name = "thaw",
+    srcs = ["thaw.cc"],
+    hdrs = ["thaw.h"],
+    visibility = ["//:above_graph"],
+    deps = [
+        ":graph",
+        "//graph/ops:table",
+    ],
+)

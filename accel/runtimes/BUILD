@@ -166,8 +166,10 @@ cc_binary(
     deps = [
         ":runtime",
         "//base:status_macros",
+        "//graph",
         "//graph:model",
         "//graph:text_form",
+        "//graph:thaw",
         "//graph/rewrite:pass",
         "//graph/rewrite:rewritten",
         "@com_google_absl//absl/status",

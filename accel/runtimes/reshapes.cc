@@ -31,19 +31,8 @@ bool CopiesSize(const Draft& d, ValueId v, ValueId data, size_t axis) {
     return false;
   }
   const ValueId measured = d.In(shape, 0);
-  if (measured == data) return true;
-  const auto &one = d.type(measured).shape, &other = d.type(data).shape;
-  if (!one || !other || axis >= std::min(one->size(), other->size()))
-    return false;
-  // Or `data` is a linear layer's result, and its input was measured.
-  const NodeId add = d.Maker(data, "Add");
-  return std::ranges::any_of(
-      std::initializer_list<ValueId>{d.In(add, 0), d.In(add, 1)},
-      [&](ValueId product) {
-        const NodeId matmul = d.Maker(product, "MatMul");
-        return d.In(matmul, 0) == measured && d.Rank(d.In(matmul, 1)) == 2 &&
-               axis + 1 < one->size();
-      });
+  return measured == data || (d.type(data).is_static() &&
+                              d.type(data).shape == d.type(measured).shape);
 }
 
 ValueId Target(Draft& d, std::vector<int64_t> sizes) {
@@ -73,10 +62,12 @@ std::optional<Edit> ConstantTarget(Draft& d, NodeId reshape) {
 }
 
 bool Reshapes(const Draft& d, NodeId n) {
-  return d.Is(n, "Reshape") || d.Is(n, "Squeeze") || d.Is(n, "Unsqueeze");
+  return (d.Is(n, "Reshape") && d.Int(n, "allowzero", 0) == 0) ||
+         d.Is(n, "Squeeze") || d.Is(n, "Unsqueeze");
 }
 
 std::optional<Edit> Run(Draft& d, NodeId first) {
+  if (!Reshapes(d, first)) return std::nullopt;
   Edit edit = {.remove = {first}};
   const std::vector<graph::Dim>* shape = nullptr;
   for (NodeId last = first; Reshapes(d, d.Next(last));) {
@@ -99,8 +90,7 @@ std::optional<Edit> Run(Draft& d, NodeId first) {
 
 void FuseReshapes(Draft& draft) {
   ForEach(draft, "Reshape", ConstantTarget);
-  for (const char* op : {"Reshape", "Squeeze", "Unsqueeze"})
-    ForEach(draft, op, Run);
+  ForEach(draft, "Reshape", Run);
 }
 
 }  // namespace kerf::runtimes

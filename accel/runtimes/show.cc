@@ -8,20 +8,23 @@
 #include "absl/status/status.h"
 #include "accel/runtimes/runtime.h"
 #include "base/status_macros.h"
+#include "graph/graph.h"
 #include "graph/model.h"
 #include "graph/rewrite/pass.h"
 #include "graph/rewrite/rewritten.h"
 #include "graph/text_form.h"
+#include "graph/thaw.h"
 
 namespace kerf::runtimes {
 namespace {
 
 absl::Status Show(const std::string& path) {
   KERF_ASSIGN_OR_RETURN(const graph::Model model, graph::Model::Load(path));
+  const graph::Graph graph = Thawed(model.graph()).value_or(model.graph());
   const std::vector<rewrite::Pass> stages[] = {
       OnnxRuntimePasses(/*groups_quantized=*/true)};
   KERF_ASSIGN_OR_RETURN(const rewrite::Rewritten result,
-                        Rewrite(model.graph(), stages));
+                        Rewrite(graph, stages));
   std::cout << ToText(result.graph);
   return absl::OkStatus();
 }

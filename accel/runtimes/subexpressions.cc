@@ -62,11 +62,7 @@ bool CanMerge(const Draft& d, NodeId n) {
   return !node.op.empty() && node.op != "DequantizeLinear" &&
          HasAttributesOf(d, n, n) &&
          (node.like == kNoNode || (!d.original().is_impure(node.like) &&
-                                   d.original().bodies(node.like).empty())) &&
-         // A twin reads the same values, so none of them has a single reader.
-         std::ranges::none_of(node.inputs, [&](ValueId v) {
-           return v != kNoValue && d.CountReaders(v) == 1;
-         });
+                                   d.original().bodies(node.like).empty()));
 }
 
 }  // namespace

@@ -203,6 +203,7 @@ cc_library(
         "//base:status_macros",
         "//graph",
         "//graph:overrides",
+        "//graph:thaw",
         "//graph:type",
         "//graph/onnx/infer:fact",
         "//graph/onnx/infer:protos",

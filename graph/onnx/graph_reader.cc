@@ -284,9 +284,13 @@ class GraphReader : private Bodies {
       Fact& fact = facts_[v] = std::move(call_.outputs[i]);
       fact.constant = builder_.so_far().is_constant(v);
       fact.omitted = false;
+      bool stated = false;
       for (const onnx::ValueInfoProto* declared : scope_.declarations(v)) {
-        if (declared != nullptr) Refine(*declared, limit, fact);
+        if (declared == nullptr) continue;
+        Refine(*declared, limit, fact);
+        stated |= declared->type().tensor_type().has_shape();
       }
+      if (!stated) builder_.SetInferred(v);
       if (fact.is_tensor() &&
           !(fact.shape &&
             std::ranges::all_of(*fact.shape, &SymInt::is_known))) {

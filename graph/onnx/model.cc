@@ -20,6 +20,7 @@
 #include "graph/onnx/model_file.h"
 #include "graph/onnx/small_constants.h"
 #include "graph/overrides.h"
+#include "graph/thaw.h"
 #include "graph/type.h"
 #include "onnx/onnx_pb.h"
 
@@ -77,6 +78,10 @@ absl::StatusOr<OnnxModel> OnnxModel::Infer(std::shared_ptr<const OnnxFile> file,
     }
     return model;
   }
+}
+
+void OnnxModel::Thaw() {
+  if (std::optional<Graph> thawed = Thawed(graph_)) graph_ = *std::move(thawed);
 }
 
 absl::StatusOr<Graph> OnnxModel::InferFromInputsAlone() const {

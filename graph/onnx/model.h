@@ -45,6 +45,8 @@ class OnnxModel {
 
   const Graph& graph() const& { return graph_; }
   Graph graph() && { return std::move(graph_); }
+  // Makes live what ONNX Runtime does not fold: see thaw.h.
+  void Thaw();
   const ModelFile& file() const { return file_->file; }
 
   const onnx::NodeProto& node(NodeId n) const {

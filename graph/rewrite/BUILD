@@ -24,6 +24,7 @@ cc_library(
         "//base:status_macros",
         "//graph",
         "//graph:builder",
+        "//graph:thaw",
         "//graph:topology",
         "//graph:type",
         "//graph/ops:table",

@@ -47,6 +47,11 @@ Draft::Draft(const graph::Graph& graph, std::vector<bool> kept)
     const NodeId maker = graph.producer(v);
     Value& value = values_[v];
     value.type = &graph.type(v);
+    if (graph.is_obscure(v)) {
+      graph::Type& vague = types_.emplace_back(graph.type(v));
+      if (vague.shape) std::ranges::fill(*vague.shape, graph::Dim());
+      value.type = &vague;
+    }
     value.output = graph.is_output(v);
     value.weight = graph.is_constant(v) && !graph.is_overridable(v) &&
                    (maker == kNoNode || !stays(maker));

@@ -12,6 +12,7 @@
 #include "graph/graph.h"
 #include "graph/rewrite/draft.h"
 #include "graph/rewrite/rewritten.h"
+#include "graph/thaw.h"
 
 namespace kerf::rewrite {
 
@@ -77,6 +78,7 @@ absl::StatusOr<Rewritten> Draft::Finish() && {
 
   Rewritten result;
   KERF_ASSIGN_OR_RETURN(result.graph, std::move(builder).Build());
+  if (auto thawed = Thawed(result.graph)) result.graph = *std::move(thawed);
   for (NodeId n = 0; n < result.graph.num_nodes(); ++n) {
     const Slot& slot = slots_[added[result.graph.source_index(n)]];
     for (const NodeId origin : slot.origins)

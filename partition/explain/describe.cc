@@ -336,6 +336,8 @@ Report Describe(const Planner& planner, const Solution& solution) {
     if (const auto& profile = planner.policy().targets()[b].profile) {
       info.set_source(profile->proto().source());
       info.set_version(profile->proto().version());
+      if (profile->proto().runtime() != "none")
+        info.set_runtime(profile->proto().runtime());
       info.set_checked(profile->proto().checked());
     }
   }

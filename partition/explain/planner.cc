@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -9,9 +10,11 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "accel/profiles/cause.h"
+#include "accel/runtimes/runtime.h"
 #include "base/status_macros.h"
 #include "graph/graph.h"
 #include "graph/ops/nodes.h"
+#include "graph/thaw.h"
 #include "partition/explain/options.h"
 #include "partition/explain/policy.h"
 #include "partition/explain/small_partitions.h"
@@ -23,6 +26,16 @@
 namespace kerf::partition {
 
 namespace {
+
+std::optional<graph::Graph> ThawedFor(const graph::Graph& graph,
+                                      const Policy& policy) {
+  const auto has_runtime = [](const Target& target) {
+    return target.profile &&
+           target.profile->proto().runtime() == runtimes::kOnnxRuntime;
+  };
+  return std::ranges::any_of(policy.targets(), has_runtime) ? Thawed(graph)
+                                                            : std::nullopt;
+}
 
 std::vector<View> Views(const graph::Graph& graph, const Policy& policy) {
   std::vector<View> views;
@@ -36,17 +49,18 @@ std::vector<View> Views(const graph::Graph& graph, const Policy& policy) {
 
 Planner::Planner(const graph::Graph& graph, const Policy& policy,
                  const ExplainOptions& options, Examples& examples)
-    : graph_(graph),
+    : thawed_(ThawedFor(graph, policy)),
+      graph_(thawed_ ? *thawed_ : graph),
       policy_(policy),
       options_(options),
-      topology_(LiveTopology(graph)),
-      views_(Views(graph, policy)),
+      topology_(LiveTopology(graph_)),
+      views_(Views(graph_, policy)),
       verdicts_(Judge(views_, policy)),
       projection_(views_, topology_),
-      is_compute_(graph.num_nodes()),
-      solver_(graph, topology_, examples, policy.targets(), options) {
+      is_compute_(graph_.num_nodes()),
+      solver_(graph_, topology_, examples, policy.targets(), options) {
   for (NodeId n = 0; n < graph.num_nodes(); ++n) {
-    is_compute_[n] = IsCompute(graph, n) && !projection_.floats(n) ? 1 : 0;
+    is_compute_[n] = IsCompute(graph_, n) && !projection_.floats(n) ? 1 : 0;
   }
 }
 

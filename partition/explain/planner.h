@@ -4,6 +4,7 @@
 #define KERF_PARTITION_EXPLAIN_PLANNER_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -48,6 +49,7 @@ class Planner {
   bool OffloadsWeight(const Solution& solution, graph::NodeId reader,
                       graph::NodeId weight) const;
 
+  // It has more live nodes than the given one where the runtime folds less.
   const graph::Graph& graph() const { return graph_; }
   const Policy& policy() const { return policy_; }
   const graph::Topology& topology() const { return topology_; }
@@ -60,6 +62,7 @@ class Planner {
  private:
   BackendSet Takers(graph::NodeId node, const std::vector<bool>& cleared) const;
 
+  const std::optional<graph::Graph> thawed_;
   const graph::Graph& graph_;
   const Policy& policy_;
   const ExplainOptions& options_;

@@ -1,5 +1,6 @@
 #include "partition/split/split.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <span>
@@ -144,6 +145,19 @@ absl::StatusOr<Manifest> WriteStages(const graph::OnnxModel& model,
   return manifest;
 }
 
+// Such a plan places the nodes that the runtime does not fold.
+bool IsForARuntime(const Cut& cut) {
+  const auto names_one = [](const partition::Report& report) {
+    return std::ranges::any_of(report.backends(), [](const auto& backend) {
+      return !backend.runtime().empty();
+    });
+  };
+  if (const auto* report = std::get_if<ReportRef>(&cut))
+    return names_one(*report);
+  const auto* answer = std::get_if<0>(&cut);
+  return answer != nullptr && names_one(answer->get().report);
+}
+
 absl::StatusOr<Placement> Place(const Graph& graph, const Cut& cut) {
   if (const auto* at = std::get_if<AtValues>(&cut))
     return PlaceAtValues(graph, at->values);
@@ -174,8 +188,9 @@ absl::StatusOr<Manifest> Split(const graph::Model& model, const Cut& cut,
   graph::Overrides sizes = model.sizes();
   if (const auto* report = std::get_if<ReportRef>(&cut))
     KERF_RETURN_IF_ERROR(AddSizes(*report, sizes));
-  KERF_ASSIGN_OR_RETURN(const graph::OnnxModel onnx,
+  KERF_ASSIGN_OR_RETURN(graph::OnnxModel onnx,
                         graph::OnnxModel::Infer(std::move(file), sizes));
+  if (IsForARuntime(cut)) onnx.Thaw();
   const absl::StatusOr<Placement> placed = Place(onnx.graph(), cut);
   if (!placed.ok() && !options.plan_file.empty())
     return InFile(options.plan_file, placed.status());

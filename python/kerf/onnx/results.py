@@ -63,6 +63,7 @@ class BackendInfo:
     source: str
     version: str
     checked: bool
+    runtime: str
 
 
 @dataclass(frozen=True)
