@@ -19,6 +19,7 @@ class Input:
     constant: bool
     varies: bool = False  # It takes the dtype under test, or is quantised.
     bias: bool = False
+    quantizable: bool = True
 
 
 def data(*shape: int) -> Input:
@@ -155,14 +156,12 @@ class Fragment:
     def _source(self, name: str, value: Array, constant: bool) -> str:
         if constant:
             return self._constant(name, value)
-        outer = _at_the_edge(value) if self._pads(0) else value
+        # QNN's refusal of an Identity spreads to a quantised group beside it.
+        pads = self._probe.padded[0] and not self._probe.quantization
+        outer = _at_the_edge(value) if pads else value
         self.graph.input.append(value_info(name, outer))
         self.feeds[name] = outer
-        return self._convert(name, outer, value) if self._pads(0) else name
-
-    def _pads(self, end: int) -> bool:
-        # QNN's refusal of an Identity spreads to a quantised group beside it.
-        return self._probe.padded[end] and not self._probe.quantization
+        return self._convert(name, outer, value) if pads else name
 
     def _convert(self, name: str, old: Array, new: Array) -> str:
         if not new.size:
@@ -179,7 +178,7 @@ class Fragment:
         group = self._probe.quantization
         if not spec.varies:
             return self._source(name, spec.value, spec.constant)
-        if not group:
+        if not group or not spec.quantizable:
             return self._source(name, _as(spec.value, self._probe.dtype), spec.constant)
         dtype, scale, axis = group.activations, np.array(1 / 256), None
         zero = _ZERO_POINT
@@ -202,7 +201,7 @@ class Fragment:
             scale = np.array(group.output_scale)
             parameters = self._parameters(name, group.activations, scale)
             last = self._step("QuantizeLinear", last, *parameters)
-        if self._pads(1) and result is not None:
+        elif self._probe.padded[1] and result is not None:
             last = self._convert(last, result, _at_the_edge(result))
         if result is None:
             self.graph.output.add(name=last)

@@ -84,7 +84,8 @@ def _zeros(*shape: int) -> object:
 
 def _matmul_bits(bits: int = 4, block: int = 32) -> Call:
     packed = fixed(_zeros(64, 128 // block, block * bits // 8), "uint8")
-    inputs = (data(1, 4, 128), packed, weight(64, 128 // block))
+    scales = replace(weight(64, 128 // block), quantizable=False)
+    inputs = (data(1, 4, 128), packed, scales)
     return call(*inputs, K=128, N=64, bits=bits, block_size=block)
 
 
@@ -222,6 +223,11 @@ _MAKERS: dict[str, Maker] = {
 }
 
 
+def usual_shape(op: str) -> Shape:
+    """One that keeps the result under rank 5, which has rules of its own."""
+    return SHAPES[2] if op in ("OneHot", "Unsqueeze") else IMAGE
+
+
 def makers() -> dict[str, Maker]:
     table: dict[str, Maker] = {
         schema.name: lambda s: call(data(*s))
@@ -275,7 +281,7 @@ _ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 _BREACHES: dict[str, dict[str, Change]] = {
     _BINARY: {
         "rank(input[1]) != 0": _input(1, weight()),
-        "rank(input[1]) != 5": _input(1, data(2, *IMAGE)),
+        "if rank(input[0]) == 4 then rank(input[1]) != 5": _input(1, data(2, *IMAGE)),
         "rank(input[1]) != 1": _input(1, weight(8)),
         "if rank(input[0]) == 0 then rank(input[1]) != 4": _input(0, weight()),
     },
@@ -292,6 +298,9 @@ _BREACHES: dict[str, dict[str, Change]] = {
         "if input[1] absent then attr noop_with_empty_axes == 0": _instead(
             call(_X, noop_with_empty_axes=1)
         ),
+        "if elements(input[1]) == 0 then attr noop_with_empty_axes == 0": _instead(
+            call(_X, fixed([]), noop_with_empty_axes=1)
+        ),
         "rank(output[0]) != 0": _instead(call(_X, keepdims=0)),
         "elements(input[1]) <= 1": _input(1, fixed([2, 3])),
     },
@@ -302,7 +311,7 @@ _BREACHES: dict[str, dict[str, Change]] = {
         "attr count_include_pad == 0": _set(count_include_pad=1, pads=[1] * 4)
     },
     "MaxPool": {"output[1] absent": _outputs(2)} | _each("storage_order", 1),
-    "LpNormalization LpPool GlobalLpPool": {"attr p == 2": _set(p=1)},
+    "LpNormalization LpPool GlobalLpPool": _each("p", 1) | {"attr p <= 2": _set(p=3)},
     "Attention": _each("is_causal", 1)
     | {
         "input[3] absent": _input(3, data(1, 1, 8, 8)),
@@ -318,7 +327,13 @@ _BREACHES: dict[str, dict[str, Change]] = {
             c.having(training_mode=1), outputs=3
         )
     },
-    "Cast": {f"dtype(output[0]) != {t}": _set(to=element_type(t)) for t in DTYPES},
+    "Cast": {f"dtype(output[0]) != {t}": _set(to=element_type(t)) for t in DTYPES}
+    | {
+        f"if rank(input[0]) == 5 then dtype(output[0]) != {t}": _instead(
+            call(data(*SHAPES[5]), to=element_type(t))
+        )
+        for t in DTYPES[:5]
+    },
     "Concat": {"input[1] nonempty": _input(1, data(1, 4, 8, 0))},
     "Conv ConvTranspose": _WINDOW
     | {"input[2] present": _instead(call(_X, weight(4, 4, 2, 2)))},
@@ -327,8 +342,18 @@ _BREACHES: dict[str, dict[str, Change]] = {
     },
     "ConvTranspose": {
         "attr group == 1": _instead(call(_X, weight(4, 2, 3, 3), bias(4), group=2)),
-        "attr output_padding == 0": _set(output_padding=[1, 1], strides=[2, 2]),
+        "attr output_padding == 0": _instead(
+            call(_X, weight(4, 4, 3, 3), output_padding=[1, 1], strides=[2, 2])
+        ),
+        "if rank(input[0]) == 4 and attr kernel_shape == attr strides "
+        "then attr output_padding == 0": _set(output_padding=[1, 1], strides=[2, 2]),
         "attr output_shape absent": _set(output_shape=[16, 16], strides=[2, 2]),
+    },
+    f"Conv {_MS}FusedConv": {
+        f"if rank(input[0]) == {2 + n} then attr dilations == 1": _instead(
+            _conv((1, 4, *[8] * n)).having(dilations=[2] * n)
+        )
+        for n in (1, 3)
     },
     "CumSum": _each("exclusive", 1) | _each("reverse", 1),
     "DFT": _each("onesided", 1) | _each("inverse", 1),
@@ -341,12 +366,15 @@ _BREACHES: dict[str, dict[str, Change]] = {
         ),
     },
     "Elu": {"attr alpha == 1": _set(alpha=0.5)},
-    "Expand": {"rank(output[0]) <= 5": _input(1, fixed([2, 2, *IMAGE]))},
+    "Expand": {
+        "rank(output[0]) != 5": _input(1, fixed([2, *IMAGE])),
+        "rank(output[0]) <= 5": _input(1, fixed([2, 2, *IMAGE])),
+    },
     "GRU LSTM RNN": {
         "attr layout == 0": _set(layout=1),
         "attr clip absent": _set(clip=1.0),
         "attr direction != reverse": _set(direction="reverse"),
-        "input[4] absent": _input(4, live([3], "int32")),
+        "input[4] constant": _input(4, live([3], "int32")),
         "input[5] absent": _input(5, data(1, 1, 8)),
     },
     "GRU": _each("linear_before_reset", 1)
@@ -382,7 +410,8 @@ _BREACHES: dict[str, dict[str, Change]] = {
         "attr transA == 0": lambda c: c.with_input(0, data(8, 2)).having(transA=1),
         "attr transB == 0": lambda c: c.with_input(1, weight(4, 8)).having(transB=1),
         "input[2] present": _instead(call(data(2, 8), weight(8, 4))),
-        "if rank(input[2]) == 2 then shape(input[2])[0] == 1": _input(2, bias(2, 4)),
+        "if rank(input[2]) == 2 and input[2] constant "
+        "then shape(input[2])[0] == 1": _input(2, bias(2, 4)),
         "rank(input[2]) != 0": _input(2, bias()),
     },
     "GridSample": _each("mode", "nearest", "cubic")
@@ -399,6 +428,9 @@ _BREACHES: dict[str, dict[str, Change]] = {
     "MatMul": {
         "rank(input[1]) != 1": _input(1, weight(8)),
         "rank(input[1]) != 4": _input(1, _X),
+        "if rank(input[1]) == 1 then rank(input[0]) != 5": _instead(
+            call(data(*SHAPES[5]), weight(8))
+        ),
         "if input[1] constant and rank(input[1]) == 2 then rank(input[0]) != 5": (
             _input(0, data(*SHAPES[5]))
         ),
@@ -441,7 +473,9 @@ _BREACHES: dict[str, dict[str, Change]] = {
             )
             for rank in (3, 5)
         },
-        "value(input[2])[1] == 1": _input(2, fixed([1, 2, 2, 1], "float32")),
+        "if rank(input[0]) == 4 then shape(output[0])[1] == shape(input[0])[1]": _input(
+            2, fixed([1, 2, 2, 1], "float32")
+        ),
         "attr antialias == 0": _set(antialias=1, mode="linear"),
         "if attr mode == cubic then attr exclude_outside == 0": _set(
             exclude_outside=1, mode="cubic"
@@ -459,7 +493,10 @@ _BREACHES: dict[str, dict[str, Change]] = {
     "RotaryEmbedding": {
         "input[3] absent": _instead(
             call(_X, weight(8, 4), weight(8, 4), live([range(8)]))
-        )
+        ),
+        "producer(input[3]) != constant": _instead(
+            call(_X, weight(8, 4), weight(8, 4), fixed([range(8)]))
+        ),
     },
     f"RotaryEmbedding {_MS}RotaryEmbedding": _each("interleaved", 1),
     f"{_MS}RotaryEmbedding": {
@@ -470,7 +507,10 @@ _BREACHES: dict[str, dict[str, Change]] = {
     "Slice": {
         **{
             f"if rank(input[0]) == {rank} then value(input[4]) <= 1": _instead(
-                call(data(*SHAPES[rank]), *[fixed([v]) for v in (0, 8, -1, 2)])
+                call(
+                    data(*[1] * (rank > 1), *[8] * max(rank - 1, 1)),
+                    *[fixed([v]) for v in (0, 8, -1, 2)],
+                )
             )
             for rank in range(1, 6)
         },

@@ -15,7 +15,8 @@ _STORED = ["uint8", "int8", "uint16", "int16"]
 _FOUR_BITS = ["uint4", "int4"]
 # Other dtypes are too rare to try with every rank and attribute.
 _COMMON = operators.DTYPES[:6]
-_OPSETS = range(7, 27)
+_OPSETS = range(7, onnx.defs.onnx_opset_version() + 1)
+_NONEMPTY = "if elements(input[0]) == 0 then output[0] nonempty"
 _CLAIMED = (Outcome.TAKEN, Outcome.FAILS)
 _OPPOSITES = {"==": "!=", "<=": ">", ">=": "<", "absent": "present"}
 _OPPOSITES |= {b: a for a, b in _OPPOSITES.items()}
@@ -97,7 +98,7 @@ class Survey:
     def __init__(self, oracle: Oracle, op: str, make: operators.Maker) -> None:
         self._oracle, self._op, self._make = oracle, op, make
         self._is_qnn = oracle.backend == "qnn"
-        usual = make(operators.IMAGE)
+        usual = self._newest = make(operators.usual_shape(op))
         first = next(i for i, spec in enumerate(usual.inputs) if spec and spec.varies)
         self._tensor = f"input[{first}]"
         opset = 9 if op == "Upsample" else max(OPSET, min(_revisions(op), default=0))
@@ -210,10 +211,12 @@ class Survey:
             for shape in operators.SHAPES[:6]
         }
         shapes["rank(tensors) <= 5"] = operators.SHAPES[6]
-        shapes["output[0] nonempty"] = (0, *operators.IMAGE[1:])
+        shapes[_NONEMPTY] = (0, *operators.IMAGE[1:])
         for rule, shape in shapes.items():
             with contextlib.suppress(IndexError):  # The operator has no such rank.
                 calls[rule] = self._make(shape)
+        if self._op == "Cast":  # It has a rule on rank 5 for each dtype that it makes.
+            del calls["rank(input[0]) != 5"]
         calls |= operators.breaches(self._op, self._usual.call)
         breaches = {
             rule: [replace(form, call=call) for form in forms]
@@ -221,7 +224,7 @@ class Survey:
         }
         if self._is_qnn:
             # An empty tensor often aborts it, whatever the dtype, and aborts are slow.
-            del breaches.get("output[0] nonempty", [])[1:]
+            del breaches.get(_NONEMPTY, [])[1:]
             breaches |= self._edges([form for form in forms if not form.quantization])
         self._state(breaches)
 
@@ -230,8 +233,6 @@ class Survey:
         if not any(self._usual.padded):
             return {}
         usual = self._usual.call
-        if self._op == "Unsqueeze":  # Rank 5 would hide the rule on lower ranks.
-            usual = self._make(operators.SHAPES[2])
         last = "readers(output[0]) != output"
         edges = {
             f"producer({self._tensor}) != input": (usual, (False, True)),
@@ -275,7 +276,7 @@ class Survey:
         starts = list(_revisions(self._op))
         taken: dict[int, bool] = {}
         for start, after in zip(starts, [*starts[1:], None], strict=False):
-            call = _at_revision(self._op, self._make(operators.IMAGE), start)
+            call = _at_revision(self._op, self._newest, start)
             probes = [
                 replace(self._usual, call=call, dtype=name, opset=start, runs=False)
                 for name in (dtypes[:1] if self._is_qnn else dtypes)
