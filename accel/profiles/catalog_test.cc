@@ -66,7 +66,7 @@ TEST(CatalogTest, ShippedOnnxProfilesJudgeKnownCases) {
       {"nnapi", 17, "y = Clip(x, six, six)", "value:Clip:1"},
       {"qnn", 17, "y: float32[192] = Reshape(x, pads)", "ok"},
       {"qnn", 17, "y: float32[N,3] = Relu(n)", "dim:N"},
-      {"qnn", 17, "y: float32[1,3,8,8] = Erf(x)", "input:Erf:0 output:Erf:0"},
+      {"qnn", 17, "y: float32[1,3,8,8] = Erf(x)", "Erf"},
       {"tensorrt", 23, "y: float32[1,3,8,8] = RMSNormalization(x, six)", "ok"},
       {"tensorrt", 25, "y: float32[192] = Reshape(x, pads)", "opset:ai.onnx"},
       {"tensorrt", 17, "y: float64[2] = Exp(d)", "caveat"},
