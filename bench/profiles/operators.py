@@ -354,6 +354,11 @@ _BREACHES: dict[str, dict[str, Change]] = {
             _conv((1, 4, *[8] * n)).having(dilations=[2] * n)
         )
         for n in (1, 3)
+    }
+    | {
+        "if rank(input[0]) == 5 then attr group == 1": _instead(
+            call(data(*SHAPES[5]), weight(4, 2, 2, 2, 2), group=2)
+        )
     },
     "CumSum": _each("exclusive", 1) | _each("reverse", 1),
     "DFT": _each("onesided", 1) | _each("inverse", 1),
@@ -438,6 +443,12 @@ _BREACHES: dict[str, dict[str, Change]] = {
     "NonMaxSuppression": _each("center_point_box", 1),
     "Pad": _each("mode", "reflect", "edge", "wrap")
     | {
+        **{
+            f"if rank(input[0]) == 5 then attr mode != {mode}": _instead(
+                call(data(*SHAPES[5]), fixed([0, 0, 1, 1, 1] * 2), mode=mode)
+            )
+            for mode in ("reflect", "edge")
+        },
         "input[2] absent": _input(2, weight()),
         "input[3] absent": _instead(call(_X, fixed([1, 1]), None, fixed([3]))),
         "value(input[1]) >= 0": _input(1, fixed([0, 0, 0, -1] * 2)),
