@@ -440,6 +440,7 @@ cc_library(
     visibility = ["//:above_graph"],
     deps = [
         ":graph",
+        ":type",
         "//graph/ops:table",
     ],
 )

@@ -79,8 +79,10 @@ class GraphBuilder {
   void SetOverridable(ValueId weight) {
     graph_.values_[weight].overridable = true;
   }
-  // Says that the file does not state the shape of `value`.
-  void SetInferred(ValueId value) { graph_.values_[value].inferred = true; }
+  // Bit i: the file does not state dimension i of `value`.
+  void SetUnstated(ValueId value, uint32_t dims) {
+    graph_.values_[value].unstated = dims;
+  }
   // Returns the node's source index. Constancy is worked out at once where the
   // node's inputs are defined, so that its users' bodies see it, and again by
   // Build: a pure node is constant if all it reads is, and so are Shape and

@@ -152,8 +152,6 @@ class Graph {
   // Whether it is a weight that the model lists as an input too. A runtime
   // lets callers replace it, so it is constant for no back end. Not public.
   bool is_overridable(ValueId v) const { return values_[v].overridable; }
-  // Set by Thawed: Kerf knows its fixed shape, and ONNX Runtime does not.
-  bool is_obscure(ValueId v) const { return values_[v].obscure; }
   // Null unless the value is a tiny constant that was read or evaluated.
   const Literal* literal(ValueId v) const {
     return values_[v].literal < 0 ? nullptr : &literals_[values_[v].literal];
@@ -184,9 +182,9 @@ class Graph {
     ValueKind kind = ValueKind::kUndefined;
     bool constant = false;
     bool output = false;
-    bool overridable : 1 = false;
-    bool inferred : 1 = false;  // The file does not state its shape.
-    bool obscure : 1 = false;
+    bool overridable = false;
+    uint32_t unstated =
+        0;  // A bit for each dimension that the file leaves out.
   };
 
   std::string name_;

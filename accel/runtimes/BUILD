@@ -113,6 +113,7 @@ cc_library(
         "//partition/explain:__pkg__",
     ],
     deps = [
+        ":constants",
         ":functions",
         ":gelu",
         ":layer_norm",
@@ -173,5 +174,15 @@ cc_binary(
         "//graph/rewrite:pass",
         "//graph/rewrite:rewritten",
         "@com_google_absl//absl/status",
+    ],
+)
+
+cc_library(
+    name = "constants",
+    srcs = ["constants.cc"],
+    hdrs = ["constants.h"],
+    deps = [
+        "//graph",
+        "//graph/rewrite:draft",
     ],
 )

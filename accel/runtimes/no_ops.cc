@@ -23,8 +23,11 @@ using rewrite::ValueId;
 // hand its name to the node before it may go.
 std::optional<Edit> Bypass(const Draft& d, NodeId n, ValueId from) {
   const ValueId to = d.Out(n);
-  if (from == kNoValue || (d.IsOutput(to) && !(d.Is(n, "Identity") &&
-                                               d.Next(d.Maker(from)) == n))) {
+  // Of several inputs, ONNX Runtime can pass on only one that a node makes.
+  if (from == kNoValue ||
+      (d.node(n).inputs.size() > 1 && d.Maker(from) == rewrite::kNoNode) ||
+      (d.IsOutput(to) &&
+       !(d.Is(n, "Identity") && d.Next(d.Maker(from)) == n))) {
     return std::nullopt;
   }
   return Edit{.remove = {n}, .forward = {{to, from}}};

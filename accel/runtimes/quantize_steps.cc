@@ -30,9 +30,8 @@ bool IsPerTensor(const Draft& d, NodeId step) {
 
 std::optional<Edit> Copy(Draft& d, NodeId dq) {
   const ValueId v = d.Out(dq);
-  const NodeId like = d.node(dq).like;
   if (d.CountReaders(v) + (d.IsOutput(v) ? 1 : 0) < 2 ||
-      (like != kNoNode && d.original().is_constant_node(like))) {
+      d.IsWeight(d.In(dq, 0))) {
     return std::nullopt;
   }
   Edit edit;
@@ -64,8 +63,11 @@ std::vector<Node> PairAfter(Draft& d, ValueId v, NodeId step,
                             graph::DType dtype) {
   graph::Type stored = d.type(v);
   stored.dtype = dtype;
-  Node q = {kQ, d.node(step).inputs, {d.NewValue(std::move(stored))}};
-  Node dq = {kDq, q.inputs, {d.NewValue(d.type(v))}};
+  Node q = {kQ,
+            d.node(step).inputs,
+            {d.NewValue(std::move(stored))},
+            d.node(step).like};
+  Node dq = {kDq, q.inputs, {d.NewValue(d.type(v))}, q.like};
   q.inputs[0] = v;
   dq.inputs[0] = q.outputs[0];
   return {std::move(q), std::move(dq)};

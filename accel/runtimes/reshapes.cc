@@ -21,6 +21,8 @@ using rewrite::kNoNode;
 using rewrite::NodeId;
 using rewrite::ValueId;
 
+constexpr int64_t kMostAxes = 32;
+
 // Whether `v` is Unsqueeze(Gather(Shape(data), axis)).
 bool CopiesSize(const Draft& d, ValueId v, ValueId data, size_t axis) {
   const NodeId gather = d.Maker(d.In(d.Maker(v, "Unsqueeze"), 0), "Gather");
@@ -31,8 +33,8 @@ bool CopiesSize(const Draft& d, ValueId v, ValueId data, size_t axis) {
     return false;
   }
   const ValueId measured = d.In(shape, 0);
-  return measured == data || (d.type(data).is_static() &&
-                              d.type(data).shape == d.type(measured).shape);
+  const std::optional<graph::Dim> dim = d.KnownDim(data, axis);
+  return measured == data || (dim && dim == d.KnownDim(measured, axis));
 }
 
 ValueId Target(Draft& d, std::vector<int64_t> sizes) {
@@ -49,6 +51,9 @@ std::optional<Edit> ConstantTarget(Draft& d, NodeId reshape) {
   for (const ValueId part : d.node(concat).inputs) {
     if (const graph::Literal* known = d.literal(part)) {
       sizes.insert(sizes.end(), known->ints.begin(), known->ints.end());
+    } else if (const auto count = d.type(part).elements();
+               d.IsWeight(part) && count && *count <= kMostAxes) {
+      sizes.resize(sizes.size() + *count, 1);  // Folded, but not worked out.
     } else if (CopiesSize(d, part, d.In(reshape, 0), sizes.size())) {
       sizes.push_back(0);
     } else if (d.type(part).elements() == 1) {
@@ -89,7 +94,9 @@ std::optional<Edit> Run(Draft& d, NodeId first) {
 }  // namespace
 
 void FuseReshapes(Draft& draft) {
+  const int64_t before = draft.num_edits();
   ForEach(draft, "Reshape", ConstantTarget);
+  if (draft.num_edits() != before) draft.InferAgain();
   ForEach(draft, "Reshape", Run);
 }
 

@@ -1,8 +1,10 @@
 #include "accel/runtimes/runtime.h"
 
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "accel/runtimes/constants.h"
 #include "accel/runtimes/functions.h"
 #include "accel/runtimes/gelu.h"
 #include "accel/runtimes/layer_norm.h"
@@ -27,14 +29,16 @@ void Since(rewrite::Draft& draft) {
 
 }  // namespace
 
-std::vector<rewrite::Pass> OnnxRuntimePasses(bool groups_quantized) {
+std::vector<std::vector<rewrite::Pass>> OnnxRuntimePasses(
+    bool groups_quantized) {
   std::vector<rewrite::Pass> passes = {
-      {"function_expansion", ExpandFunctions},
+
       {"no_ops", RemoveNoOps},
       {"pairs", FusePairs},
       {"conv_fusion", FuseIntoConv},
       {"quantize_pairs", MergeQuantizePairs},
       {"common_subexpressions", MergeSubexpressions},
+      {"constant_folding", FoldConstants},
       {"matmul_add", FuseMatMulAdd},
       {"reshape_fusion", FuseReshapes},
       {"gelu", Since<20, FuseGelu>},
@@ -42,7 +46,7 @@ std::vector<rewrite::Pass> OnnxRuntimePasses(bool groups_quantized) {
       {"quantize_propagation", PropagateQuantizes}};
   if (groups_quantized)
     passes.insert(passes.begin(), {"unique_dequantize", CopyDequantizes});
-  return passes;
+  return {std::move(passes), {{"function_expansion", ExpandFunctions}}};
 }
 
 std::span<const rewrite::Pass> Fusions() {

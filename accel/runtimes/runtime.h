@@ -13,9 +13,11 @@ namespace kerf::runtimes {
 
 inline constexpr std::string_view kOnnxRuntime = "onnxruntime";
 
-// ONNX Runtime's basic optimiser, which runs before it partitions. The copies
+// Stages: ONNX Runtime's basic optimiser, then its expansion of functions.
+// The copies
 // of DequantizeLinear matter only to a back end that `groups_quantized`.
-std::vector<rewrite::Pass> OnnxRuntimePasses(bool groups_quantized);
+std::vector<std::vector<rewrite::Pass>> OnnxRuntimePasses(
+    bool groups_quantized);
 
 // What a back end may do itself, after that.
 std::span<const rewrite::Pass> Fusions();

@@ -3,7 +3,6 @@
 
 #include <iostream>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "accel/runtimes/runtime.h"
@@ -21,8 +20,7 @@ namespace {
 absl::Status Show(const std::string& path) {
   KERF_ASSIGN_OR_RETURN(const graph::Model model, graph::Model::Load(path));
   const graph::Graph graph = Thawed(model.graph()).value_or(model.graph());
-  const std::vector<rewrite::Pass> stages[] = {
-      OnnxRuntimePasses(/*groups_quantized=*/true)};
+  const auto stages = OnnxRuntimePasses(/*groups_quantized=*/true);
   KERF_ASSIGN_OR_RETURN(const rewrite::Rewritten result,
                         Rewrite(graph, stages));
   std::cout << ToText(result.graph);

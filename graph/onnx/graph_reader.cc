@@ -64,6 +64,18 @@ struct Frame {
 };
 
 // Reads one graph, or one function for one call.
+// A bit for each. ONNX's inference makes up a name for a size that it lost.
+uint32_t StatedDims(const onnx::ValueInfoProto& declared) {
+  const auto& dims = declared.type().tensor_type().shape().dim();
+  uint32_t stated = 0;
+  for (int i = 0; i < std::min(dims.size(), 32); ++i) {
+    if (dims[i].has_dim_value() ||
+        (dims[i].has_dim_param() && !dims[i].dim_param().starts_with("unk__")))
+      stated |= 1U << i;
+  }
+  return stated;
+}
+
 class GraphReader : private Bodies {
  public:
   // `caller` reads the node that owns this graph or calls this function. Only a
@@ -284,13 +296,13 @@ class GraphReader : private Bodies {
       Fact& fact = facts_[v] = std::move(call_.outputs[i]);
       fact.constant = builder_.so_far().is_constant(v);
       fact.omitted = false;
-      bool stated = false;
+      uint32_t stated = 0;
       for (const onnx::ValueInfoProto* declared : scope_.declarations(v)) {
         if (declared == nullptr) continue;
         Refine(*declared, limit, fact);
-        stated |= declared->type().tensor_type().has_shape();
+        stated |= StatedDims(*declared);
       }
-      if (!stated) builder_.SetInferred(v);
+      builder_.SetUnstated(v, ~stated);
       if (fact.is_tensor() &&
           !(fact.shape &&
             std::ranges::all_of(*fact.shape, &SymInt::is_known))) {

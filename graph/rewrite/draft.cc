@@ -18,6 +18,7 @@
 #include "graph/graph.h"
 #include "graph/ops/table.h"
 #include "graph/rewrite/rewritten.h"
+#include "graph/thaw.h"
 #include "graph/type.h"
 
 namespace kerf::rewrite {
@@ -43,15 +44,11 @@ Draft::Draft(const graph::Graph& graph, std::vector<bool> kept)
                       ValueId>
       equal;
   std::vector<ValueId> shared(graph.num_values());
+
   for (ValueId v = 0; v < graph.num_values(); ++v) {
     const NodeId maker = graph.producer(v);
     Value& value = values_[v];
     value.type = &graph.type(v);
-    if (graph.is_obscure(v)) {
-      graph::Type& vague = types_.emplace_back(graph.type(v));
-      if (vague.shape) std::ranges::fill(*vague.shape, graph::Dim());
-      value.type = &vague;
-    }
     value.output = graph.is_output(v);
     value.weight = graph.is_constant(v) && !graph.is_overridable(v) &&
                    (maker == kNoNode || !stays(maker));
@@ -69,7 +66,10 @@ Draft::Draft(const graph::Graph& graph, std::vector<bool> kept)
     if (slot.gone) continue;
     const bool is_call =
         std::ranges::any_of(graph.bodies(n), &graph::Body::is_function);
-    if (graph.op(n).domain.empty() && !is_call) slot.node.op = graph.op(n).name;
+    if ((graph.op(n).domain.empty() ||
+         graph.row(n).Has(ops::kQuantizes | ops::kDequantizes)) &&
+        !is_call)
+      slot.node.op = graph.op(n).name;
     for (const ValueId v : graph.inputs(n))
       slot.node.inputs.push_back(v == kNoValue ? v : shared[v]);
     slot.node.outputs.assign(graph.outputs(n).begin(), graph.outputs(n).end());
@@ -84,8 +84,28 @@ Draft::Draft(const graph::Graph& graph, std::vector<bool> kept)
     if (values_[v].count == 0 && !graph.users(v).empty())
       idle.push_back(values_[v].maker);
   }
+  InferAgain();
   Begin("constant_folding");
   RemoveIdle(idle);
+}
+
+void Draft::InferAgain() {
+  std::vector<const graph::Literal*> targets(graph_.num_nodes());
+  for (const NodeId n : nodes_of("Reshape")) {
+    if (n < graph_.num_nodes() && In(n, 1) >= graph_.num_values())
+      targets[n] = literal(In(n, 1));
+  }
+  const std::vector<uint32_t> lost = LostDims(graph_, targets);
+  for (ValueId v = 0; v < graph_.num_values(); ++v) {
+    Value& value = values_[v];
+    if (std::exchange(value.lost, lost[v]) == lost[v]) continue;
+    value.type = &graph_.type(v);
+    // Where Kerf knows only some sizes, its names say more, and as truly.
+    if (value.lost == 0 || !value.type->is_static()) continue;
+    graph::Type& vague = types_.emplace_back(*value.type);
+    if (vague.shape) std::ranges::fill(*vague.shape, graph::Dim());
+    value.type = &vague;
+  }
 }
 
 const std::vector<NodeId>& Draft::nodes_of(std::string_view op) const {
@@ -185,6 +205,15 @@ const graph::Type& Draft::type(ValueId v) const {
 int Draft::Rank(ValueId v) const {
   const auto& shape = type(v).shape;
   return shape ? static_cast<int>(shape->size()) : -1;
+}
+
+std::optional<graph::Dim> Draft::KnownDim(ValueId v, size_t axis) const {
+  if (std::cmp_greater_equal(axis, std::min(Rank(v), 32)) ||
+      (values_[v].lost >> axis & 1) != 0)
+    return std::nullopt;
+  const graph::Dim& dim = (*type(v).shape)[axis];
+  if (!dim.is_fixed() && dim.name.empty()) return std::nullopt;
+  return dim;
 }
 
 const graph::Literal* Draft::literal(ValueId v) const {

@@ -36,7 +36,8 @@ using graph::NodeId;
 using graph::ValueId;
 
 struct Node {
-  std::string_view op;  // Of ai.onnx; empty for other domains, and for calls.
+  // Empty for calls, and for other domains than ai.onnx, quantise steps aside.
+  std::string_view op;
   absl::InlinedVector<ValueId, 3> inputs;
   absl::InlinedVector<ValueId, 2> outputs;
   // The original's node whose attributes and bodies it has, if any.
@@ -102,6 +103,8 @@ class Draft {
 
   const graph::Type& type(ValueId v) const;
   int Rank(ValueId v) const;  // -1 if it is unknown.
+  // Its size or its name, if the runtime knows that.
+  std::optional<graph::Dim> KnownDim(ValueId v, size_t axis) const;
   // Whether the runtime holds its elements: it is not live or dequantised.
   bool IsWeight(ValueId v) const { return v != kNoValue && values_[v].weight; }
   const graph::Literal* literal(ValueId v) const;
@@ -119,6 +122,9 @@ class Draft {
   bool Apply(Edit edit);
   int64_t num_edits() const { return num_edits_; }
 
+  // Lets the runtime learn the shapes that new constant targets settle. Linear.
+  void InferAgain();
+
   // Linear. Fails only if an edit was wrong.
   absl::StatusOr<Rewritten> Finish() &&;
 
@@ -135,6 +141,7 @@ class Draft {
     // Some are stale: `count` is of those that still read it.
     absl::InlinedVector<std::pair<NodeId, int>, 2> readers = {};
     int32_t count = 0;
+    uint32_t lost = 0;  // As LostDims gives it.
     NodeId maker = kNoNode;
     bool weight = false, output = false, captured = false;
   };

@@ -29,7 +29,7 @@ std::vector<std::vector<rewrite::Pass>> Stages(const accel::ProfileProto& proto,
                                                bool groups_quantized) {
   std::vector<std::vector<rewrite::Pass>> stages;
   if (proto.runtime() == runtimes::kOnnxRuntime)
-    stages.push_back(runtimes::OnnxRuntimePasses(groups_quantized));
+    stages = runtimes::OnnxRuntimePasses(groups_quantized);
   for (const rewrite::Pass& fusion : runtimes::Fusions()) {
     if (std::ranges::count(proto.fusions(), fusion.name) > 0)
       stages.push_back({fusion});

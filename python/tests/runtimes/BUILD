@@ -1,0 +1,10 @@
+load("//base:defs.bzl", "kerf_py_test")
+
+kerf_py_test(
+    name = "random_test",
+    data = [
+        "optimiser.py",
+        "//accel/runtimes:show",
+        "//python/tests/split:support",
+    ],
+)
