@@ -152,6 +152,9 @@ class Graph {
   // Whether it is a weight that the model lists as an input too. A runtime
   // lets callers replace it, so it is constant for no back end. Not public.
   bool is_overridable(ValueId v) const { return values_[v].overridable; }
+  // A bit for each dimension of a node's output that an ONNX file does not
+  // state; all of them if it states none. Not public.
+  uint32_t unstated_dims(ValueId v) const { return values_[v].unstated; }
   // Null unless the value is a tiny constant that was read or evaluated.
   const Literal* literal(ValueId v) const {
     return values_[v].literal < 0 ? nullptr : &literals_[values_[v].literal];
@@ -183,8 +186,7 @@ class Graph {
     bool constant = false;
     bool output = false;
     bool overridable = false;
-    uint32_t unstated =
-        0;  // A bit for each dimension that the file leaves out.
+    uint32_t unstated = 0;
   };
 
   std::string name_;

@@ -70,7 +70,7 @@ class Thawer {
       const auto& shape = graph_.type(v).shape;
       if (!shape) continue;
       for (size_t i = 0; i < std::min(shape->size(), kBits); ++i) {
-        if ((graph_.values_[v].unstated >> i & 1) == 0) continue;
+        if ((graph_.unstated_dims(v) >> i & 1) == 0) continue;
         const Dim& dim = (*shape)[i];
         if (sized_late ||
             ((inherits || !dim.is_fixed()) && !IsRepeated(n, i, dim)))

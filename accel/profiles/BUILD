@@ -246,3 +246,15 @@ cc_library(
         "//graph:topology",
     ],
 )
+
+kerf_cc_test(
+    name = "shipped_rules_test",
+    deps = [
+        ":catalog",
+        ":profile",
+        ":test_support",
+        "//graph",
+        "//graph:testing",
+        "@com_google_absl//absl/strings",
+    ],
+)

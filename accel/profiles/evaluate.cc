@@ -7,6 +7,7 @@
 #include <limits>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <variant>
@@ -116,6 +117,23 @@ Truth Relates(Predicate predicate, const Item& a, const Item& b) {
   return TruthOf(x != nullptr && y != nullptr
                      ? Relates(predicate, *x, *y)
                      : Relates(predicate, 1, a.value == b.value ? 1 : 2));
+}
+
+// A weight or a Constant, maybe renamed or cast, which parsers see through.
+bool IsVerbatim(const Graph& graph, ValueId value) {
+  constexpr int kMostSteps = 4;  // Keeps the work for one node constant.
+  for (int i = 0;
+       i < kMostSteps && value != graph::kNoValue && graph.is_constant(value);
+       ++i) {
+    const NodeId producer = graph.producer(value);
+    if (producer == graph::kNoNode || graph.op(producer).name == "Constant")
+      return true;
+    const std::string& op = graph.op(producer).name;
+    if ((op != "Identity" && op != "Cast") || graph.inputs(producer).empty())
+      break;
+    value = graph.inputs(producer)[0];
+  }
+  return false;
 }
 
 // Takes the conjunction of one test over all that it speaks of.
@@ -445,12 +463,10 @@ class Evaluator {
       case Predicate::kInitializer:
         return Add(TruthOf(graph_.is_constant(value) &&
                            !FollowsDequantize(graph_, value)));
-      case Predicate::kVerbatim: {
-        const NodeId producer = graph_.producer(value);
-        return Add(TruthOf(graph_.is_constant(value) &&
-                           (producer == graph::kNoNode ||
-                            graph_.op(producer).name == "Constant")));
-      }
+      case Predicate::kVerbatim:
+        return Add(TruthOf(IsVerbatim(graph_, value)));
+      case Predicate::kUndeclared:
+        return Add(TruthOf(graph_.unstated_dims(value) == UINT32_MAX));
       case Predicate::kRanked:
         return Add(TruthOf(type.shape || graph_.is_constant(value) ||
                            !HasShape(type)));

@@ -233,6 +233,10 @@ class Explainer {
                 absl::StrCat("the branches give ", place_, " different ranks",
                              Needs("the same")),
                 absl::StrCat("give both branches of ", op_, " the same rank")};
+      case Predicate::kUndeclared:
+        return {{Cause::kShape, op_},
+                absl::StrCat(place_, " has a declared shape", Needs("none")),
+                absl::StrCat("remove the value_info of ", place_, " of ", op_)};
       case Predicate::kRanked:
         return {
             {Cause::kRank, op_},

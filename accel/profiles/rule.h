@@ -9,7 +9,7 @@
 //           | subject "fixed"
 //   state   = "absent" | "present" | "constant" | "initializer" | "verbatim"
 //           | "unused" | "static" | "ranked" | "nonempty" | "per tensor"
-//           | "per channel"
+//           | "per channel" | "undeclared"
 //   subject = (measure "(" tensors ")" | "attr" NAME | "axis" NAME | "opset")
 //             [range | "[axis]"]
 //   measure = "dtype" | "rank" | "elements" | "shape" | "value" | "producer"
@@ -86,6 +86,7 @@ struct Test {
     kUnused,
     kStatic,
     kRanked,
+    kUndeclared,  // The file gives it no shape.
     kNonEmpty,
     kPerTensor,
     kPerChannel,

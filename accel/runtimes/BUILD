@@ -86,10 +86,12 @@ cc_library(
     name = "quantize_steps",
     srcs = ["quantize_steps.cc"],
     hdrs = ["quantize_steps.h"],
+    visibility = ["//partition/explain:__pkg__"],
     deps = [
         "//graph:type",
         "//graph/rewrite:draft",
         "//graph/rewrite:pass",
+        "@com_google_absl//absl/strings",
     ],
 )
 

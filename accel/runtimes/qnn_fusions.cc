@@ -59,7 +59,9 @@ std::optional<Edit> Rank6(Draft& d, NodeId transpose) {
 std::optional<Edit> Product(Draft& d, NodeId product) {
   const NodeId quantize = d.Maker(d.In(product, 0), "DynamicQuantizeLinear");
   const NodeId cast = d.Next(product, "Cast"), scale = d.Next(cast, "Mul");
-  const NodeId scales = d.Maker(d.Other(scale, d.Out(cast)), "Mul");
+  const NodeId scales = d.PrivateMaker(d.Other(scale, d.Out(cast)), "Mul");
+  if (d.Is(product, "ConvInteger") && d.Rank(d.In(product, 0)) != 4)
+    return std::nullopt;
   if (!d.type(d.In(product, 0)).is_static() || !d.IsWeight(d.In(product, 1)) ||
       !d.IsWeight(d.Other(scales, d.Out(quantize, 1))))
     return std::nullopt;

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "graph/rewrite/draft.h"
 #include "graph/rewrite/pass.h"
 #include "graph/type.h"
@@ -97,6 +99,22 @@ std::optional<Edit> Propagate(Draft& d, NodeId n) {
 }
 
 }  // namespace
+
+bool FormsQuantizedUnit(const graph::Op& op) {
+  constexpr std::string_view kOperators =
+      " Abs Add ArgMax ArgMin Asin Atan AveragePool BatchNormalization Ceil "
+      "Clip Concat Conv ConvTranspose Cos CumSum DepthToSpace Div Einsum Elu "
+      "Equal Erf Exp Expand Flatten Floor Gather GatherElements Gelu Gemm "
+      "GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GridSample "
+      "HardSigmoid HardSwish InstanceNormalization LRN LayerNormalization "
+      "LeakyRelu Less LessOrEqual Log LogSoftmax LpNormalization MatMul Max "
+      "MaxPool Min Mul Neg PRelu Pad Pow Reciprocal ReduceLogSumExp ReduceMax "
+      "ReduceMean ReduceMin ReduceProd ReduceSum Relu Reshape Resize Round "
+      "ScatterElements Sigmoid Sign Sin Slice Softmax SpaceToDepth Split Sqrt "
+      "Squeeze Sub Tanh Tile TopK Transpose Unsqueeze Where ";
+  return op.domain.empty() &&
+         absl::StrContains(kOperators, absl::StrCat(" ", op.name, " "));
+}
 
 void CopyDequantizes(Draft& draft) { ForEach(draft, kDq, Copy); }
 

@@ -67,7 +67,7 @@ struct Frame {
 // A bit for each. ONNX's inference makes up a name for a size that it lost.
 uint32_t StatedDims(const onnx::ValueInfoProto& declared) {
   const auto& dims = declared.type().tensor_type().shape().dim();
-  uint32_t stated = 0;
+  uint32_t stated = dims.empty() ? 0 : 1U << 31;  // That it has a shape at all.
   for (int i = 0; i < std::min(dims.size(), 32); ++i) {
     if (dims[i].has_dim_value() ||
         (dims[i].has_dim_param() && !dims[i].dim_param().starts_with("unk__")))

@@ -1,6 +1,7 @@
 // The part of Draft that makes a Graph of it.
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,6 +31,8 @@ absl::StatusOr<Rewritten> Draft::Finish() && {
     if (v == kNoValue || ids[v] != kNoValue) return v == kNoValue ? v : ids[v];
     ids[v] = builder.Value(name_of(v));
     builder.SetType(ids[v], type(v));
+    if (v < graph_.num_values() && graph_.unstated_dims(v) == UINT32_MAX)
+      builder.SetUnstated(ids[v], UINT32_MAX);
     if (IsWeight(v)) {
       // A rule that needs a constant's elements names the file that lacks them.
       const graph::WeightRef* where =

@@ -285,6 +285,7 @@ cc_library(
         "//accel/profiles:profile",
         "//accel/profiles:profile_cc_proto",
         "//accel/runtimes:functions",
+        "//accel/runtimes:quantize_steps",
         "//accel/runtimes:runtime",
         "//graph",
         "//graph:topology",

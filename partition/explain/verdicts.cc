@@ -141,9 +141,11 @@ class Judger {
     rows.EndRow();
   }
 
-  static bool IsJudged(const Graph& graph, NodeId n) {
-    return graph.is_constant_node(n) ? IsWeightDequantize(graph, n)
-                                     : !FollowsItsTuple(graph, n);
+  bool IsJudged(const Graph& graph, NodeId n) const {
+    if (!graph.is_constant_node(n)) return !FollowsItsTuple(graph, n);
+    // A parser that has no host must take the constant nodes too.
+    return IsWeightDequantize(graph, n) ||
+           (target_.profile && target_.profile->proto().all_or_nothing());
   }
 
   RemarkId Intern(Remark remark) {

@@ -30,8 +30,9 @@ struct Remark {
 using RemarkId = int32_t;
 
 // Rows are by the file's nodes, and empty for one that does not run itself. Of
-// the constant nodes, only those that dequantise a weight are judged; where the
-// back end groups quantised nodes, their readers share their failures.
+// the constant nodes, most back ends judge only those that dequantise a weight;
+// where the back end groups quantised nodes, their readers share their
+// failures.
 struct Verdicts {
   struct OfBackend {
     graph::Rows<RemarkId> failures;

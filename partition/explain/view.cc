@@ -10,6 +10,7 @@
 #include "accel/profiles/profile.h"
 #include "accel/profiles/profile.pb.h"
 #include "accel/runtimes/functions.h"
+#include "accel/runtimes/quantize_steps.h"
 #include "accel/runtimes/runtime.h"
 #include "graph/graph.h"
 #include "graph/ops/table.h"
@@ -75,7 +76,14 @@ View::View(const Graph& file, const Policy& policy, int backend, bool top_level)
         rewritten_ = std::make_unique<rewrite::Rewritten>(*std::move(result));
     }
   }
-  groups_ = groups_quantized_ ? LiveGroups(graph()) : TupleGroups(graph());
+  std::vector<bool> forms_unit(graph().num_ops(), groups_quantized_);
+  for (graph::OpId id = 0;
+       groups_quantized_ && rewritten_ && id < graph().num_ops(); ++id) {
+    const graph::Op& op = graph().op_by_id(id);
+    forms_unit[id] = runtimes::FormsQuantizedUnit(op) ||
+                     policy.targets()[backend].profile->Names(op);
+  }
+  groups_ = LiveGroups(graph(), forms_unit);
   if (!rewritten_) return;
   // An added step answers to the operator in its group.
   std::vector<NodeId>& owners = rewritten_->owners;

@@ -63,7 +63,8 @@ void JoinQuantizedUnit(const Graph& graph, NodeId node, Groups& groups,
   }
 }
 
-std::vector<int32_t> FindGroups(const Graph& graph, bool live_only) {
+std::vector<int32_t> FindGroups(const Graph& graph, bool live_only,
+                                const std::vector<bool>& forms_unit) {
   Groups groups(graph.num_nodes());
   std::vector<NodeId> scratch;
   for (NodeId n = 0; n < graph.num_nodes(); ++n) {
@@ -72,7 +73,8 @@ std::vector<int32_t> FindGroups(const Graph& graph, bool live_only) {
       const NodeId producer = graph.producer(graph.inputs(n)[0]);
       if (!live_only || !graph.is_constant_node(producer))
         groups.Join(producer, n);
-    } else if (live_only) {
+    } else if (live_only &&
+               (forms_unit.empty() || forms_unit[graph.op_id(n)])) {
       JoinQuantizedUnit(graph, n, groups, scratch);
     }
   }
@@ -102,11 +104,12 @@ std::vector<int32_t> Groups::Finish() && {
 }
 
 std::vector<int32_t> TupleGroups(const Graph& graph) {
-  return FindGroups(graph, /*live_only=*/false);
+  return FindGroups(graph, /*live_only=*/false, {});
 }
 
-std::vector<int32_t> LiveGroups(const Graph& graph) {
-  return FindGroups(graph, /*live_only=*/true);
+std::vector<int32_t> LiveGroups(const Graph& graph,
+                                const std::vector<bool>& forms_unit) {
+  return FindGroups(graph, /*live_only=*/true, forms_unit);
 }
 
 bool FollowsItsTuple(const Graph& graph, NodeId node) {

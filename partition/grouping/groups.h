@@ -36,7 +36,9 @@ std::vector<int32_t> TupleGroups(const graph::Graph& graph);
 // values and whose results are only quantised again (maybe through a Relu or
 // Clip), with those DequantizeLinear and QuantizeLinear nodes. Groups that
 // share a node are one group.
-std::vector<int32_t> LiveGroups(const graph::Graph& graph);
+// `forms_unit` has an entry for each OpId, or none if all operators may.
+std::vector<int32_t> LiveGroups(const graph::Graph& graph,
+                                const std::vector<bool>& forms_unit = {});
 
 // Whether `node` is a getitem of another node's tuple. It computes nothing, so
 // it needs no support of its own.

@@ -1,0 +1,53 @@
+load("//base:defs.bzl", "kerf_py_binary", "kerf_py_test")
+
+filegroup(
+    name = "scoring",
+    srcs = [
+        "catalog.py",
+        "score.py",
+        "truth.py",
+        "//bench:harness",
+        "//python/kerf/onnx",
+        "//tools:partition",
+    ],
+)
+
+filegroup(
+    name = "exporting",
+    srcs = [
+        "architectures.py",
+        "catalog.py",
+        "export.py",
+        "variants.py",
+        "//bench:models",
+    ],
+)
+
+kerf_py_binary(
+    name = "agreement",
+    data = [
+        ":exporting",
+        ":scoring",
+    ],
+)
+
+kerf_py_binary(
+    name = "export",
+    data = [":exporting"],
+)
+
+kerf_py_binary(
+    name = "record",
+    data = [
+        ":exporting",
+        ":scoring",
+    ],
+)
+
+kerf_py_test(
+    name = "recorded_test",
+    data = glob(["recorded/*"]) + [
+        "known_misses.txt",
+        ":scoring",
+    ],
+)
