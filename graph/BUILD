@@ -444,3 +444,12 @@ cc_library(
         "//graph/ops:table",
     ],
 )
+
+kerf_cc_test(
+    name = "thaw_test",
+    deps = [
+        ":builder",
+        ":testing",
+        ":thaw",
+    ],
+)

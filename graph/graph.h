@@ -30,6 +30,7 @@ inline constexpr int64_t kMaxModelBytes = int64_t{2} << 30;  // Less weights.
 using ValueId = int32_t;
 inline constexpr ValueId kNoValue = -1;  // An omitted input or output.
 using OpId = int32_t;
+inline constexpr uint32_t kUndeclared = UINT32_MAX;  // See unstated_dims.
 
 // Whose operators these are.
 //
@@ -153,7 +154,7 @@ class Graph {
   // lets callers replace it, so it is constant for no back end. Not public.
   bool is_overridable(ValueId v) const { return values_[v].overridable; }
   // A bit for each dimension of a node's output that an ONNX file does not
-  // state; all of them if it states none. Not public.
+  // state; kUndeclared if it gives no shape. Not public.
   uint32_t unstated_dims(ValueId v) const { return values_[v].unstated; }
   // Null unless the value is a tiny constant that was read or evaluated.
   const Literal* literal(ValueId v) const {

@@ -77,6 +77,8 @@ void WriteValue(const Graph& graph, ValueId v, GraphProto::Value& out) {
                                       : GraphProto::Value::INPUT);
   }
   if (graph.type(v) != Type()) out.set_type(ToString(graph.type(v)));
+  out.set_overridable(graph.is_overridable(v));
+  out.set_unstated_dims(static_cast<int32_t>(graph.unstated_dims(v)));
   if (const Literal* literal = graph.literal(v)) {
     Copy(literal->ints, out.mutable_literal()->mutable_ints());
     Copy(literal->floats, out.mutable_literal()->mutable_floats());
@@ -151,7 +153,9 @@ class Reader {
         builder.SetLiteral(v, {ToVector<int64_t>(value.literal().ints()),
                                ToVector<double>(value.literal().floats())});
       }
+      builder.SetUnstated(v, value.unstated_dims());
       if (value.kind() != GraphProto::Value::WEIGHT) continue;
+      if (value.overridable()) builder.SetOverridable(v);
       const GraphProto::Value::Place& place = value.place();
       if (place.offset() < 0 || place.length() < 0) return Damaged("a weight");
       if (value.has_place()) {

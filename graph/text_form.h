@@ -31,6 +31,10 @@
 // _ . / - goes in double quotes, with C escapes. `graph NAME` and
 // `warning "TEXT"` lines may come first, and `input() constant` marks a
 // function argument that is a constant.
+//
+// A converted ONNX file keeps what its runtime would not know. A
+// `weight() overridable` is an input too. After the nodes, `unstated BITS a, b`
+// gives Graph::unstated_dims for those values, or for all if it names none.
 
 #ifndef KERF_GRAPH_TEXT_FORM_H_
 #define KERF_GRAPH_TEXT_FORM_H_

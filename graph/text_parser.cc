@@ -210,6 +210,8 @@ class Parser {
         return at.Expected("a version");
       }
       builder.SetOpset(domain, version);
+    } else if (TakeKeyword(line_, "unstated")) {
+      return ScanUnstated(builder);
     } else if (TakeKeyword(line_, "return")) {
       while (!line_.AtEnd()) {
         KERF_ASSIGN_OR_RETURN(const std::string name, line_.Name("a value"));
@@ -218,6 +220,23 @@ class Parser {
       }
     } else {
       return ScanDefinition(scope);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ScanUnstated(GraphBuilder& builder) {
+    int32_t dims = 0;
+    if (Scanner at = line_; !absl::SimpleAtoi(line_.Word(), &dims))
+      return at.Expected("a number");
+    for (ValueId v = 0; line_.AtEnd() && v < builder.so_far().num_values();
+         ++v) {
+      if (builder.so_far().kind(v) == ValueKind::kComputed)
+        builder.SetUnstated(v, dims);
+    }
+    while (!line_.AtEnd()) {
+      KERF_ASSIGN_OR_RETURN(const std::string name, line_.Name("a value"));
+      builder.SetUnstated(builder.Value(name), dims);
+      if (!line_.Take(",")) break;
     }
     return absl::OkStatus();
   }
@@ -307,6 +326,8 @@ class Parser {
       KERF_ASSIGN_OR_RETURN(WeightRef where, ToWeightRef(node.attributes));
       builder.AddWeight(node.outputs[0], std::move(where));
     }
+    if (!is_input && line_.TakeWord("overridable"))
+      builder.SetOverridable(node.outputs[0]);
     return line_.TakeWord("is") ? ScanLiterals(builder, node)
                                 : absl::OkStatus();
   }

@@ -2,6 +2,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <utility>
@@ -145,6 +146,7 @@ class Printer {
     for (ValueId v = 0; v < graph.num_values(); ++v) {
       if (graph.kind(v) != ValueKind::kWeight) continue;
       Line(Declaration(graph, v), " = weight(", Place(graph.weight(v)), ")",
+           graph.is_overridable(v) ? " overridable" : "",
            Literals(graph, {&v, 1}));
     }
     for (NodeId n = 0; n < graph.num_nodes(); ++n) {
@@ -155,8 +157,26 @@ class Printer {
       indent_ -= 2;
       Line("}");
     }
+    PrintUnstated(graph);
     Line("return", graph.outputs().empty() ? "" : " ",
          Commas(graph.outputs(), [&](ValueId v) { return Name(graph, v); }));
+  }
+
+  void PrintUnstated(const Graph& graph) {
+    std::map<uint32_t, std::vector<ValueId>> by_dims;
+    for (NodeId n = 0; n < graph.num_nodes(); ++n) {
+      for (const ValueId v : graph.outputs(n)) {
+        if (v != kNoValue) by_dims[graph.unstated_dims(v)].push_back(v);
+      }
+    }
+    const uint32_t usual =
+        by_dims[kUndeclared].size() > by_dims[0].size() ? kUndeclared : 0;
+    if (usual != 0) Line("unstated -1");
+    for (const auto& [dims, values] : by_dims) {
+      if (dims == usual || values.empty()) continue;
+      Line("unstated ", static_cast<int32_t>(dims), " ",
+           Commas(values, [&](ValueId v) { return Name(graph, v); }));
+    }
   }
 
   void PrintBody(const Body& body, const Graph& outer) {

@@ -20,7 +20,10 @@ cc_proto_library(
 cc_library(
     name = "verdict",
     hdrs = ["verdict.h"],
-    visibility = ["//partition/explain:__pkg__"],
+    visibility = [
+        "//cudagraphs/planning:__pkg__",
+        "//partition/explain:__pkg__",
+    ],
     deps = [":cause"],
 )
 
@@ -49,6 +52,7 @@ cc_library(
         "evaluate.h",
         "quantization.h",
     ],
+    visibility = ["//partition/explain:__pkg__"],
     deps = [
         ":rule",
         "//graph",

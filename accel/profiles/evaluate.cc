@@ -466,7 +466,9 @@ class Evaluator {
       case Predicate::kVerbatim:
         return Add(TruthOf(IsVerbatim(graph_, value)));
       case Predicate::kUndeclared:
-        return Add(TruthOf(graph_.unstated_dims(value) == UINT32_MAX));
+        return Add(TruthOf(graph_.unstated_dims(value) == graph::kUndeclared));
+      case Predicate::kDynamic:
+        return Add(type.shape ? TruthOf(!type.is_static()) : Truth::kUnknown);
       case Predicate::kRanked:
         return Add(TruthOf(type.shape || graph_.is_constant(value) ||
                            !HasShape(type)));

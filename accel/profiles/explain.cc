@@ -237,6 +237,12 @@ class Explainer {
         return {{Cause::kShape, op_},
                 absl::StrCat(place_, " has a declared shape", Needs("none")),
                 absl::StrCat("remove the value_info of ", place_, " of ", op_)};
+      case Predicate::kDynamic:
+        return {
+            {Cause::kShape, op_},
+            absl::StrCat(place_, " has a fixed shape", Needs("an open one")),
+            absl::StrCat("leave a dimension of ", place_, " of ", op_,
+                         " open")};
       case Predicate::kRanked:
         return {
             {Cause::kRank, op_},

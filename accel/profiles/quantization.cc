@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "graph/graph.h"
 #include "graph/ops/table.h"
@@ -37,6 +38,19 @@ NodeId SoleKindOfReader(const Graph& graph, ValueId value, ops::Trait trait) {
     if (first == kNoNode) first = user;
   }
   return first;
+}
+
+// They are settings, or weights that the runtime quantises itself.
+bool TakesBareConstants(const graph::Op& op) {
+  constexpr std::string_view kOperators[] = {"BatchNormalization",
+                                             "Clip",
+                                             "Conv",
+                                             "ConvTranspose",
+                                             "Gemm",
+                                             "Pad",
+                                             "Resize",
+                                             "Where"};
+  return std::ranges::count(kOperators, op.name) > 0;
 }
 
 // An omitted value stands for 0.
@@ -83,6 +97,13 @@ bool IsQuantized(const Graph& graph, NodeId node) {
     return input != kNoValue && graph.type(input).dtype != DType::kBool;
   });
   if (data == inputs.end() || !QuantizationBefore(graph, *data)) return false;
+  const auto is_bare = [&](ValueId input) {
+    return input != kNoValue &&
+           graph.type(input).dtype == graph.type(*data).dtype &&
+           !QuantizationBefore(graph, input) &&
+           !(graph.is_constant(input) && TakesBareConstants(graph.op(node)));
+  };
+  if (std::ranges::any_of(inputs, is_bare)) return false;
   return std::ranges::all_of(graph.outputs(node), [&](ValueId output) {
     if (output == kNoValue) return true;
     const DType dtype = graph.type(output).dtype;

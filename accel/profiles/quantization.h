@@ -26,7 +26,7 @@ std::optional<Quantization> QuantizationBefore(const graph::Graph& graph,
 std::optional<Quantization> QuantizationAfter(const graph::Graph& graph,
                                               graph::ValueId output);
 
-// Whether the node's first input is dequantised and each used output is
+// Whether the node's data inputs are dequantised and each used output is
 // quantised. Booleans, and outputs that are indices, do not count.
 bool IsQuantized(const graph::Graph& graph, graph::NodeId node);
 

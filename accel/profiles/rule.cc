@@ -56,6 +56,7 @@ constexpr Choice<Predicate> kStates[] = {
     {"initializer", Predicate::kInitializer},
     {"verbatim", Predicate::kVerbatim},
     {"ranked", Predicate::kRanked},
+    {"dynamic", Predicate::kDynamic},
     {"undeclared", Predicate::kUndeclared},
     {"per", Predicate::kPerTensor}};
 constexpr Choice<Predicate> kGrains[] = {{"tensor", Predicate::kPerTensor},

@@ -9,7 +9,7 @@
 //           | subject "fixed"
 //   state   = "absent" | "present" | "constant" | "initializer" | "verbatim"
 //           | "unused" | "static" | "ranked" | "nonempty" | "per tensor"
-//           | "per channel" | "undeclared"
+//           | "per channel" | "undeclared" | "dynamic"
 //   subject = (measure "(" tensors ")" | "attr" NAME | "axis" NAME | "opset")
 //             [range | "[axis]"]
 //   measure = "dtype" | "rank" | "elements" | "shape" | "value" | "producer"
@@ -85,6 +85,7 @@ struct Test {
     kVerbatim,     // A constant that is not computed.
     kUnused,
     kStatic,
+    kDynamic,
     kRanked,
     kUndeclared,  // The file gives it no shape.
     kNonEmpty,

@@ -133,6 +133,16 @@ cc_library(
 
 kerf_cc_test(
     name = "runtime_test",
+    deps = [
+        ":host_shapes",
+        ":runtime",
+        "//graph",
+        "//graph:testing",
+        "//graph:topology",
+        "//graph/rewrite:pass",
+        "//graph/rewrite:rewritten",
+        "@com_google_absl//absl/strings",
+    ],
 )
 
 cc_library(
@@ -152,7 +162,10 @@ cc_library(
     name = "functions",
     srcs = ["functions.cc"],
     hdrs = ["functions.h"],
-    visibility = ["//partition/explain:__pkg__"],
+    visibility = [
+        "//cudagraphs/planning:__pkg__",
+        "//partition/explain:__pkg__",
+    ],
     deps = [
         "//graph",
         "//graph:type",

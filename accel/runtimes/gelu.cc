@@ -42,4 +42,10 @@ std::optional<Edit> Match(Draft& d, NodeId erf) {
 
 void FuseGelu(Draft& draft) { ForEach(draft, "Erf", Match); }
 
+void FuseGeluIfFixed(Draft& draft) {
+  ForEach(draft, "Erf", [](Draft& d, NodeId n) {
+    return d.type(d.Out(n)).is_static() ? Match(d, n) : std::nullopt;
+  });
+}
+
 }  // namespace kerf::runtimes

@@ -9,6 +9,8 @@
 namespace kerf::runtimes {
 
 void FuseGelu(rewrite::Draft& draft);
+// The same, only where the shapes are fixed.
+void FuseGeluIfFixed(rewrite::Draft& draft);
 
 }  // namespace kerf::runtimes
 

@@ -65,4 +65,10 @@ std::optional<Edit> Match(Draft& d, NodeId root) {
 
 void FuseLayerNorm(Draft& draft) { ForEach(draft, "Sqrt", Match); }
 
+void FuseLayerNormIfFixed(Draft& draft) {
+  ForEach(draft, "Sqrt", [](Draft& d, NodeId n) {
+    return d.type(d.Out(n)).is_static() ? Match(d, n) : std::nullopt;
+  });
+}
+
 }  // namespace kerf::runtimes

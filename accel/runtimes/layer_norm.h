@@ -9,6 +9,8 @@
 namespace kerf::runtimes {
 
 void FuseLayerNorm(rewrite::Draft& draft);
+// The same, only where the shapes are fixed.
+void FuseLayerNormIfFixed(rewrite::Draft& draft);
 
 }  // namespace kerf::runtimes
 

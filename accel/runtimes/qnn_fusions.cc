@@ -42,17 +42,27 @@ std::optional<Edit> Rank6(Draft& d, NodeId transpose) {
   const auto& shape = d.type(d.In(transpose, 0)).shape;
   const std::span<const int64_t> perm = d.Ints(transpose, "perm");
   if (!shape || shape->size() != 6 || perm.size() != 6) return std::nullopt;
-  bool lowers = std::ranges::any_of(kSpaceToDepth, [&](const auto& known) {
-    return std::ranges::equal(known, perm);
-  });
-  for (int i = 0; i < 6; ++i) lowers |= (*shape)[i].size == 1 && perm[i] == i;
   Edit edit = {.remove = {transpose}};
   const NodeId before = MakerPastPair(d, d.In(transpose, 0), edit.remove);
   const NodeId after = NextPastPair(d, transpose, edit.remove);
-  if (!lowers || !d.IsWeight(d.In(before, 1)) || !d.IsWeight(d.In(after, 1)))
+  bool lowers = d.Rank(d.Out(after)) == 4 &&
+                std::ranges::any_of(kSpaceToDepth, [&](const auto& known) {
+                  return std::ranges::equal(known, perm);
+                });
+  std::vector<int64_t> sizes;
+  for (int i = 0; i < 6; ++i) {
+    sizes.push_back((*shape)[i].size);
+    lowers |= sizes[i] == 1 && perm[i] == i;
+  }
+  if (!lowers || !d.type(d.In(transpose, 0)).is_static() ||
+      !d.IsWeight(d.In(before, 1)) || !d.IsWeight(d.In(after, 1)))
     return std::nullopt;
   edit.remove.insert(edit.remove.end(), {before, after});
-  edit.add = {{"Transpose", {d.In(before, 0)}, {d.Out(after)}}};
+  edit.add = {{"Transpose",
+               {d.In(before, 0)},
+               {d.Out(after)},
+               kNoNode,
+               {{"through", std::move(sizes)}}}};
   return edit;
 }
 

@@ -8,7 +8,8 @@
 namespace kerf::runtimes {
 
 // Reshape, Transpose, Reshape through rank 6, where a dimension of 1 stays in
-// place or it moves blocks between space and depth.
+// place or it moves blocks between space and depth. It leaves a Transpose
+// whose attribute `through` has the six sizes.
 void FuseRank6Transpose(rewrite::Draft& draft);
 // A product of dynamically quantised integers, scaled back, is one of floats.
 void FuseIntegerProduct(rewrite::Draft& draft);

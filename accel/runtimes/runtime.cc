@@ -51,8 +51,8 @@ std::vector<std::vector<rewrite::Pass>> OnnxRuntimePasses(
 
 std::span<const rewrite::Pass> Fusions() {
   static constexpr rewrite::Pass kFusions[] = {
-      {"erf_gelu", FuseGelu},
-      {"spelt_layer_norm", FuseLayerNorm},
+      {"erf_gelu", FuseGeluIfFixed},
+      {"spelt_layer_norm", FuseLayerNormIfFixed},
       {"rank6_transpose", FuseRank6Transpose},
       {"integer_matmul", FuseIntegerProduct}};
   return kFusions;

@@ -78,6 +78,7 @@ cc_library(
     srcs = ["hazards.cc"],
     hdrs = ["hazards.h"],
     deps = [
+        ":cuda_kernels",
         ":host_tensors",
         ":input_symbols",
         ":rules",
@@ -174,6 +175,23 @@ cc_library(
         "//graph:model",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "cuda_kernels",
+    srcs = ["cuda_kernels.cc"],
+    hdrs = ["cuda_kernels.h"],
+    deps = [
+        "//accel/profiles:catalog",
+        "//accel/profiles:cause",
+        "//accel/profiles:profile",
+        "//accel/profiles:verdict",
+        "//accel/runtimes:functions",
+        "//graph",
+        "//graph:topology",
+        "//graph/ops:table",
         "@com_google_absl//absl/strings",
     ],
 )

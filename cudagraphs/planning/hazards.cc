@@ -16,6 +16,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "cudagraphs/capture_plan.pb.h"
+#include "cudagraphs/planning/cuda_kernels.h"
 #include "cudagraphs/planning/host_tensors.h"
 #include "cudagraphs/planning/input_symbols.h"
 #include "cudagraphs/planning/rules.h"
@@ -261,6 +262,13 @@ class Walk {
     }
     if (called == nullptr && !graph_.bodies(n).empty()) {
       return Hazard{n, Break::CONTROL_FLOW, "the host runs its subgraph"};
+    }
+    if (std::optional<std::string> why = aten_ || called != nullptr
+                                             ? std::nullopt
+                                             : WhyNoCudaKernel(graph_, n)) {
+      return Hazard{
+          n, Break::HOST_TENSOR, *std::move(why),
+          "build it from what `kerf partition --backend=ort_cuda` takes"};
     }
     for (const ValueId v : graph_.outputs(n)) {
       if (!aten_ || v == kNoValue) continue;

@@ -182,19 +182,6 @@ constexpr Entry kEntries[] = {
       "end the model at the boxes and scores, and suppress afterwards"}},
     {"ImageDecoder StringNormalizer StringSplit",
      {Break::DATA_DEPENDENT_SHAPE, kSized, "do this before the model starts"}},
-    // A test holds this to what the ort_cuda profile leaves out.
-    {"Acos Acosh AffineGrid Asin Asinh Atan Atanh BitCast BitShift BitwiseAnd "
-     "BitwiseNot BitwiseOr BitwiseXor BlackmanWindow CausalConvWithState Celu "
-     "Col2Im ConvInteger Cosh CumProd DFT DequantizePacked Det "
-     "DynamicQuantizeLinear Expm1 GeGLU GlobalLpPool GroupedMatMul "
-     "HammingWindow HannWindow Hardmax LinearAttention Log1p LogCumSumExp "
-     "LpPool MaxRoiPool MaxUnpool Mean MeanVarianceNormalization "
-     "MelWeightMatrix Multinomial Optional OptionalGetElement "
-     "OptionalHasElement Pack QLinearConv QLinearMatMul RegexFullMatch STFT "
-     "Sinh SplitToSequence StringConcat SwiGLU Tan TfIdfVectorizer Unpack",
-     {Break::HOST_TENSOR, "ONNX Runtime has no CUDA kernel for it",
-      "build it from operators that `kerf partition --backend=ort_cuda` "
-      "takes"}},
 };
 
 }  // namespace

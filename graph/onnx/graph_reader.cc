@@ -64,16 +64,17 @@ struct Frame {
 };
 
 // Reads one graph, or one function for one call.
-// A bit for each. ONNX's inference makes up a name for a size that it lost.
-uint32_t StatedDims(const onnx::ValueInfoProto& declared) {
+// As Graph::unstated_dims. ONNX's inference makes up a name for a lost size.
+uint32_t UnstatedDims(const onnx::ValueInfoProto& declared) {
+  if (!declared.type().tensor_type().has_shape()) return kUndeclared;
   const auto& dims = declared.type().tensor_type().shape().dim();
-  uint32_t stated = dims.empty() ? 0 : 1U << 31;  // That it has a shape at all.
-  for (int i = 0; i < std::min(dims.size(), 32); ++i) {
-    if (dims[i].has_dim_value() ||
-        (dims[i].has_dim_param() && !dims[i].dim_param().starts_with("unk__")))
-      stated |= 1U << i;
+  uint32_t unstated = 0;
+  for (int i = 0; i < std::min(dims.size(), 31); ++i) {
+    if (!dims[i].has_dim_value() && (dims[i].dim_param().empty() ||
+                                     dims[i].dim_param().starts_with("unk__")))
+      unstated |= 1U << i;
   }
-  return stated;
+  return unstated;
 }
 
 class GraphReader : private Bodies {
@@ -296,13 +297,13 @@ class GraphReader : private Bodies {
       Fact& fact = facts_[v] = std::move(call_.outputs[i]);
       fact.constant = builder_.so_far().is_constant(v);
       fact.omitted = false;
-      uint32_t stated = 0;
+      uint32_t unstated = kUndeclared;
       for (const onnx::ValueInfoProto* declared : scope_.declarations(v)) {
         if (declared == nullptr) continue;
         Refine(*declared, limit, fact);
-        stated |= StatedDims(*declared);
+        unstated &= UnstatedDims(*declared);
       }
-      builder_.SetUnstated(v, ~stated);
+      builder_.SetUnstated(v, unstated);
       if (fact.is_tensor() &&
           !(fact.shape &&
             std::ranges::all_of(*fact.shape, &SymInt::is_known))) {

@@ -38,6 +38,12 @@ cc_library(
 
 kerf_cc_test(
     name = "draft_test",
+    deps = [
+        ":draft",
+        ":rewritten",
+        "//graph",
+        "//graph:testing",
+    ],
 )
 
 cc_library(

@@ -1,7 +1,6 @@
 // The part of Draft that makes a Graph of it.
 
 #include <algorithm>
-#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +20,8 @@ absl::StatusOr<Rewritten> Draft::Finish() && {
   graph::GraphBuilder builder(graph_.dialect());
   for (const auto& [domain, version] : graph_.opsets())
     builder.SetOpset(domain, version);
+  for (const std::string& warning : graph_.warnings())
+    builder.AddWarning(warning);
   builder.Reserve(num_nodes(), std::ssize(values_));
   std::vector<ValueId> ids(values_.size(), kNoValue);
   const auto name_of = [&](ValueId v) {
@@ -31,8 +32,9 @@ absl::StatusOr<Rewritten> Draft::Finish() && {
     if (v == kNoValue || ids[v] != kNoValue) return v == kNoValue ? v : ids[v];
     ids[v] = builder.Value(name_of(v));
     builder.SetType(ids[v], type(v));
-    if (v < graph_.num_values() && graph_.unstated_dims(v) == UINT32_MAX)
-      builder.SetUnstated(ids[v], UINT32_MAX);
+    if (v < graph_.num_values() &&
+        graph_.unstated_dims(v) == graph::kUndeclared)
+      builder.SetUnstated(ids[v], graph::kUndeclared);
     if (IsWeight(v)) {
       // A rule that needs a constant's elements names the file that lacks them.
       const graph::WeightRef* where =

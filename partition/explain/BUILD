@@ -87,6 +87,7 @@ cc_library(
         "//graph",
         "//graph:topology",
         "//graph/ops:nodes",
+        "//graph/rewrite:rewritten",
         "//partition:plan",
         "//partition:report_cc_proto",
         "@com_google_absl//absl/container:flat_hash_map",
@@ -282,6 +283,7 @@ cc_library(
     hdrs = ["view.h"],
     deps = [
         ":policy",
+        "//accel/profiles:evaluate",
         "//accel/profiles:profile",
         "//accel/profiles:profile_cc_proto",
         "//accel/runtimes:functions",
@@ -347,6 +349,19 @@ cc_library(
         "//partition:report_cc_proto",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:flat_hash_set",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+kerf_cc_test(
+    name = "runtimes_test",
+    deps = [
+        ":explain",
+        "//accel/profiles:cause",
+        "//accel/profiles:profile",
+        "//graph:model",
+        "//graph:testing",
+        "//partition:report_cc_proto",
         "@com_google_absl//absl/strings",
     ],
 )

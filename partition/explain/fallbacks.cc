@@ -13,6 +13,7 @@
 #include "accel/profiles/cause.h"
 #include "graph/graph.h"
 #include "graph/ops/nodes.h"
+#include "graph/rewrite/rewritten.h"
 #include "graph/topology.h"
 #include "partition/explain/options.h"
 #include "partition/explain/planner.h"
@@ -30,12 +31,15 @@ struct Why {
   std::string_view reason;
   accel::Cause cause;
   std::string detail;
+  std::string_view op = {};  // If the runtime runs another in its place.
 };
 
 class Explainer {
  public:
   Explainer(const Planner& planner, const Solution& solution)
       : planner_(planner), solution_(solution), graph_(planner.graph()) {
+    for (int b = 0; b < planner.policy().num_backends(); ++b)
+      FindReplacements(b);
     for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
       const int32_t group = planner.projection().groups()[n];
       if (group != kNoGroup && !culprit_.contains(group) && Refusal(n)) {
@@ -56,6 +60,7 @@ class Explainer {
       if (b == 0 || why.reason == "pinned") {
         why.reason = failures[0]->reason;
         why.cause = failures[0]->cause;
+        why.op = RunsAs(node, b);
       }
       if (count > 1) {
         absl::StrAppend(&why.detail, b > 0 ? "; " : "",
@@ -106,6 +111,21 @@ class Explainer {
   }
 
  private:
+  std::string_view RunsAs(NodeId node, int backend) const {
+    const auto found = replacements_.find(std::pair(backend, node));
+    return found == replacements_.end() ? std::string_view() : found->second;
+  }
+
+  void FindReplacements(int backend) {
+    const rewrite::Rewritten* seen = planner_.views()[backend].rewritten();
+    for (NodeId n = 0; seen != nullptr && n < seen->graph.num_nodes(); ++n) {
+      const std::string& op = seen->graph.op(n).name;
+      if (!seen->origins[n].empty() &&
+          op != graph_.op(seen->origins[n][0]).name)
+        replacements_[{backend, seen->origins[n][0]}] = op;
+    }
+  }
+
   Why TooSmall(NodeId node) const {
     int taker = 0;
     while (!planner_.Failures(solution_, taker, node).empty()) ++taker;
@@ -128,6 +148,7 @@ class Explainer {
   const Solution& solution_;
   const graph::Graph& graph_;
   absl::flat_hash_map<int32_t, NodeId> culprit_;  // By group.
+  absl::flat_hash_map<std::pair<int, NodeId>, std::string_view> replacements_;
 };
 
 void GroupByCause(Report& report) {
@@ -164,7 +185,7 @@ void DescribeFallbacks(const Planner& planner, const Solution& solution,
   const auto add = [&](NodeId node, const Why& why) {
     Fallback& fallback = *report.add_fallbacks();
     fallback.set_node(graph.node_name(node));
-    fallback.set_op(QualifiedName(graph.op(node)));
+    fallback.set_op(why.op.empty() ? QualifiedName(graph.op(node)) : why.op);
     fallback.set_reason(why.reason);
     fallback.set_detail(why.detail);
     fallback.set_cause(why.cause.ToString());

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "accel/profiles/profile.h"
 #include "accel/profiles/profile.pb.h"
+#include "accel/profiles/quantization.h"
 #include "accel/runtimes/functions.h"
 #include "accel/runtimes/quantize_steps.h"
 #include "accel/runtimes/runtime.h"
@@ -60,6 +61,17 @@ std::vector<bool> Kept(const Graph& file, const Policy& policy, int backend,
   return kept;
 }
 
+// The nodes that the runtime sets in a group with their quantise steps.
+std::vector<bool> FormUnits(const Graph& graph, const accel::Profile& profile) {
+  std::vector<bool> may(graph.num_ops()), forms(graph.num_nodes());
+  for (graph::OpId id = 0; id < graph.num_ops(); ++id)
+    may[id] = runtimes::FormsQuantizedUnit(graph.op_by_id(id)) ||
+              profile.Names(graph.op_by_id(id));
+  for (NodeId n = 0; n < graph.num_nodes(); ++n)
+    forms[n] = may[graph.op_id(n)] && accel::IsQuantized(graph, n);
+  return forms;
+}
+
 }  // namespace
 
 View::View(const Graph& file, const Policy& policy, int backend, bool top_level)
@@ -76,14 +88,14 @@ View::View(const Graph& file, const Policy& policy, int backend, bool top_level)
         rewritten_ = std::make_unique<rewrite::Rewritten>(*std::move(result));
     }
   }
-  std::vector<bool> forms_unit(graph().num_ops(), groups_quantized_);
-  for (graph::OpId id = 0;
-       groups_quantized_ && rewritten_ && id < graph().num_ops(); ++id) {
-    const graph::Op& op = graph().op_by_id(id);
-    forms_unit[id] = runtimes::FormsQuantizedUnit(op) ||
-                     policy.targets()[backend].profile->Names(op);
+  if (!groups_quantized_) {
+    groups_ = TupleGroups(graph());
+  } else if (rewritten_) {
+    groups_ = LiveGroups(
+        graph(), FormUnits(graph(), *policy.targets()[backend].profile));
+  } else {
+    groups_ = LiveGroups(graph());
   }
-  groups_ = LiveGroups(graph(), forms_unit);
   if (!rewritten_) return;
   // An added step answers to the operator in its group.
   std::vector<NodeId>& owners = rewritten_->owners;

@@ -73,8 +73,7 @@ std::vector<int32_t> FindGroups(const Graph& graph, bool live_only,
       const NodeId producer = graph.producer(graph.inputs(n)[0]);
       if (!live_only || !graph.is_constant_node(producer))
         groups.Join(producer, n);
-    } else if (live_only &&
-               (forms_unit.empty() || forms_unit[graph.op_id(n)])) {
+    } else if (live_only && (forms_unit.empty() || forms_unit[n])) {
       JoinQuantizedUnit(graph, n, groups, scratch);
     }
   }

@@ -36,7 +36,7 @@ std::vector<int32_t> TupleGroups(const graph::Graph& graph);
 // values and whose results are only quantised again (maybe through a Relu or
 // Clip), with those DequantizeLinear and QuantizeLinear nodes. Groups that
 // share a node are one group.
-// `forms_unit` has an entry for each OpId, or none if all operators may.
+// `forms_unit` has an entry for each node, or none if all may.
 std::vector<int32_t> LiveGroups(const graph::Graph& graph,
                                 const std::vector<bool>& forms_unit = {});
 

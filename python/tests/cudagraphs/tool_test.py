@@ -36,6 +36,7 @@ def test_the_operators_with_no_cuda_kernel_are_those_that_ort_cuda_lacks(tmp_pat
     taken = {entry["op"] for entry in listing["operators"] if entry["supported"]}
     ops = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
     ops.remove("SequenceMap")  # Its body is what breaks capture.
+    ops -= {"CastLike", "GroupNormalization", "Mish", "Swish"}  # They are expanded.
     path = tmp_path / "every_operator.txt"
     calls = [f"{op}_ = {op}(x)" for op in ops]
     results = ", ".join(f"{op}_" for op in ops)
@@ -175,3 +176,17 @@ def test_standard_input_is_read_in_memory_that_does_not_follow_its_length():
 def test_bad_usage_is_named(flag, message):
     with pytest.raises(KerfError, match=message):
         capture(flag)
+
+
+def test_a_call_that_the_cuda_provider_refuses_breaks_capture(tmp_path):
+    def mode(pads):
+        path = tmp_path / "up.txt"
+        path.write_text(f"""opset ai.onnx 17
+            x: float32[1,4,8,8] = input()
+            w: float32[4,4,3,3] = weight()
+            a = Relu(x)
+            b = ConvTranspose(x, w, pads={pads})
+            return a, b""")
+        return capture(path, "--min_nodes=1")["mode"]
+
+    assert (mode([1, 1, 1, 1]), mode([0, 0, 1, 1])) == ("FULL", "PIECEWISE")

@@ -77,10 +77,11 @@ def shape_chain(before, data):
 def test_a_shape_chain_stays_on_the_host(write, backend, flags, data):
     before = "first: float32[N,512,512] = MatMul(x, w)" if data == "first" else ""
     arguments = [write(shape_chain(before, data)), "--unsupported=ReduceProd"]
-    assert "gather" not in reasons(plan(*arguments, *backend, *flags))
+    kept = "shape_arithmetic" if backend else None
+    assert reasons(plan(*arguments, *backend, *flags)).get("gather") == kept
     report = plan(*arguments, *backend, *flags, LATENCY)
     on_host = reasons(report)
-    assert {on_host[node] for node in ("shape", "gather", "concat")} == {"latency"}
+    assert {on_host[node] for node in ("shape", "gather", "concat")} <= {"latency", kept, "group"}
     assert not {"first", "second"} & set(on_host)
     assert report["latency"]["offloading_pays"]
     assert "--dim=N=1" in report["latency"]["assumptions"][-1]
