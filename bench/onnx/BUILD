@@ -4,6 +4,7 @@ kerf_py_binary(
     name = "speed",
     data = [
         "//bench:models",
+        "//bench/zoo:scoring",
         "//tools:partition",
     ],
 )

@@ -1,15 +1,19 @@
 """Whole-process time and memory of `kerf partition` on ONNX files."""
 
 import argparse
+import multiprocessing
+import os
 import random
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import onnx
 from onnx import helper
 
 from bench import harness, models
+from bench.zoo import truth
 
 PEER = "onnxruntime.tools.check_onnx_model_mobile_usability"
 # As `python -m`, but hiding torch, which the peer imports for nothing if it can.
@@ -18,6 +22,7 @@ RUN_PEER = (
     f"runpy.run_module('{PEER}', run_name='__main__')"
 )
 SCALING_NODES = (30_000, 300_000)
+SIZES = {"batch": 1, "sequence": 128}
 
 
 def against_the_peer(runs: int, peer_runs: int) -> None:
@@ -40,6 +45,39 @@ def against_the_peer(runs: int, peer_runs: int) -> None:
         [
             [label, *usage.cells(), f"{peer.seconds / usage.seconds:.0f}x"]
             for label, usage in usages.items()
+        ],
+    )
+
+
+def start_qnn(path: Path) -> float:
+    """The seconds that the real provider takes to start a session."""
+    import onnxruntime as ort
+
+    from kerf.onnx._probe_ort import plug_in
+
+    provider, options = plug_in("qnn"), ort.SessionOptions()
+    options.log_severity_level = 4
+    options.add_provider_for_devices(provider.devices, provider.options)
+    for name, size in SIZES.items():
+        options.add_free_dimension_override_by_name(name, size)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # The compiler prints its progress.
+    start = time.perf_counter()
+    ort.InferenceSession(path, options, enable_fallback=False)
+    return time.perf_counter() - start
+
+
+def against_a_session(runs: int) -> None:
+    path = models.path("bert_base")
+    truth.use_providers()
+    with multiprocessing.get_context("fork").Pool(1) as child:
+        real = child.apply(start_qnn, (path,))
+    sizes = [f"--dim={name}={size}" for name, size in SIZES.items()]
+    kerf = harness.measure(harness.kerf("partition", path, "--backend=qnn", *sizes), runs)
+    harness.print_table(
+        ["Dimensions bound", "Time", "Speed-up"],
+        [
+            ["Starting a real QNN session", harness.duration(real), "1x"],
+            ["kerf partition: qnn", harness.duration(kerf.seconds), f"{real / kerf.seconds:.0f}x"],
         ],
     )
 
@@ -104,6 +142,7 @@ def main() -> None:
     parser.add_argument("--peer_runs", type=int, default=3)
     arguments = parser.parse_args()
     against_the_peer(arguments.runs, arguments.peer_runs)
+    against_a_session(arguments.runs)
     scaling(arguments.runs)
 
 

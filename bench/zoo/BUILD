@@ -10,6 +10,7 @@ filegroup(
         "//python/kerf/onnx",
         "//tools:partition",
     ],
+    visibility = ["//bench/onnx:__pkg__"],
 )
 
 filegroup(

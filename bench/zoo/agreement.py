@@ -58,6 +58,9 @@ def main() -> None:
     parser.add_argument(
         "--list", action="store_true", help="print the fitted part's differences"
     )
+    parser.add_argument(
+        "--at_least", type=float, default=0, help="fail if fewer percent of the fitted part are exact"
+    )
     flags = parser.parse_args()
     backends = flags.backend or list(KNOWN)
     if flags.folder is None:
@@ -67,7 +70,7 @@ def main() -> None:
         folders = [path.parent for path in sorted(root.rglob(truth.FILE))]
         if not folders:
             parser.error(f"there is no {truth.FILE} under {root}")
-    rows = []
+    rows, low = [], []
     for backend in backends:
         found = [score for folder in folders for score in scores(folder, backend)]
         fitted = [score for score in found if not catalog.is_held_out(score.file)]
@@ -75,8 +78,12 @@ def main() -> None:
         for score in fitted:
             if flags.list and score.differences:
                 _list(score)
+        if 100 * sum(not s.differences for s in fitted) < flags.at_least * len(fitted):
+            low.append(backend)
         rows.append([backend, _cell(fitted), _cell(held_out)])
     harness.print_table(["Back end", "Exact, fitted", "Exact, held out"], rows)
+    if low:
+        sys.exit(f"under {flags.at_least:g}% exact: {', '.join(low)}")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def _allow_a_software_gpu(module_file: str) -> None:
 
 
 @functools.cache
-def _plug_in(backend: str) -> _Provider:
+def plug_in(backend: str) -> _Provider:
     package = _PLUG_INS[backend].replace("_", "-")
     module = need(_PLUG_INS[backend], package)
     if backend == "webgpu":
@@ -80,7 +80,7 @@ def _named(name: str) -> _Provider:
         if spelling.lower().removesuffix("executionprovider") == short:
             return _Provider(spelling, spelling)
     if short in _PLUG_INS:
-        return _plug_in(short)
+        return plug_in(short)
     raise KerfError(
         f"this ONNX Runtime has no {name}, only {', '.join(available)}; "
         "install the build of ONNX Runtime for that device"
@@ -152,7 +152,7 @@ def answer(
             f"ONNX Runtime {ort.__version__} does not say where it puts nodes; "
             "install a newer one with: pip install --upgrade onnxruntime"
         )
-    provider = _named(name) if name else _plug_in(backend)
+    provider = _named(name) if name else plug_in(backend)
     version = f"ONNX Runtime {ort.__version__}, {provider.version}"
     yield {"step": "loading the model", "version": version}
     try:
