@@ -45,7 +45,10 @@ void ForEachCharacter(std::string_view bytes, const Visit& visit) {
 }  // namespace
 
 bool IsValidUtf8(std::string_view bytes) {
-  return utf8::is_valid(bytes.begin(), bytes.end());
+  // Names are nearly always ASCII, and this loop is vectorised.
+  unsigned char bits = 0;
+  for (const char byte : bytes) bits |= byte;
+  return bits < 0x80 || utf8::is_valid(bytes.begin(), bytes.end());
 }
 
 std::string AsText(std::string_view bytes) {

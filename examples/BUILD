@@ -6,6 +6,7 @@ MODELS = [
     "bert_base.onnx",
     "padded_cnn.onnx",
     "resnet50.onnx",
+    "tiny_qwen2.onnx",
 ]
 
 exports_files(MODELS + ["export.py"])
@@ -23,7 +24,8 @@ kerf_py_binary(name = "export_tiny_cnn")
 
 kerf_py_binary(name = "make_padded_cnn")
 
-# All that the docs' commands read.
+# All that the docs' commands read. tiny_qwen2.onnx is qwen2.dynamo.onnx of
+# //bench/zoo:export.
 filegroup(
     name = "files",
     srcs = glob([

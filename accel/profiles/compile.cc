@@ -291,10 +291,10 @@ class Compiler {
     for (entry_ = {"load_failures", 0};
          entry_.index < proto_.load_failures_size(); ++entry_.index) {
       const LoadFailureRule& rule = proto_.load_failures(entry_.index);
-      if (!rule.has_pattern() || rule.detail().empty()) {
-        return ErrorAt(
-            "", "",
-            "the entry needs a pattern, and a detail that says what happens");
+      if (rule.has_pattern() == rule.if_no_inputs() || rule.detail().empty()) {
+        return ErrorAt("", "",
+                       "the entry needs a pattern or if_no_inputs, and a "
+                       "detail that says what happens");
       }
       KERF_ASSIGN_OR_RETURN(result_.load_failures.emplace_back(),
                             CompilePattern(rule.pattern(), 1));

@@ -240,7 +240,9 @@ std::vector<Hazard> Profile::FindHazards(const graph::Graph& graph) const {
   graph::Rows<int> by_op;
   for (graph::OpId op = 0; op < graph.num_ops(); ++op) {
     for (int i = 0; i < std::ssize(patterns); ++i) {
-      if (patterns[i].Names(graph.op_by_id(op))) by_op.items.push_back(i);
+      if (proto().load_failures(i).has_pattern() &&
+          patterns[i].Names(graph.op_by_id(op)))
+        by_op.items.push_back(i);
     }
     by_op.EndRow();
   }

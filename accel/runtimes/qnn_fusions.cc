@@ -66,6 +66,21 @@ std::optional<Edit> Rank6(Draft& d, NodeId transpose) {
   return edit;
 }
 
+// As torch exports an unfold.
+std::optional<Edit> Unfold(Draft& d, NodeId transpose) {
+  const NodeId gather = d.PrivateMaker(d.In(transpose, 0), "Gather"),
+               reshape = d.Next(transpose, "Reshape");
+  const std::span<const int64_t> perm = d.Ints(transpose, "perm");
+  if (perm.size() != 6 || perm[0] != 0 || perm[1] != 1 || perm[2] != 2 ||
+      d.Rank(d.In(gather, 0)) != 5 || d.Int(gather, "axis", 0) != 4 ||
+      !d.IsWeight(d.In(gather, 1)) || !d.IsWeight(d.In(reshape, 1)) ||
+      !d.type(d.Out(gather)).is_static()) {
+    return std::nullopt;
+  }
+  return Edit{.remove = {transpose, gather, reshape},
+              .add = {{"Transpose", {d.In(gather, 0)}, {d.Out(reshape)}}}};
+}
+
 std::optional<Edit> Product(Draft& d, NodeId product) {
   const NodeId quantize = d.Maker(d.In(product, 0), "DynamicQuantizeLinear");
   const NodeId cast = d.Next(product, "Cast"), scale = d.Next(cast, "Mul");
@@ -87,7 +102,10 @@ std::optional<Edit> Product(Draft& d, NodeId product) {
 
 }  // namespace
 
-void FuseRank6Transpose(Draft& draft) { ForEach(draft, "Transpose", Rank6); }
+void FuseRank6Transpose(Draft& draft) {
+  ForEach(draft, "Transpose", Rank6);
+  ForEach(draft, "Transpose", Unfold);
+}
 
 void FuseIntegerProduct(Draft& draft) {
   ForEach(draft, "MatMulInteger", Product);

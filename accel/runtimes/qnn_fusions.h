@@ -9,7 +9,8 @@ namespace kerf::runtimes {
 
 // Reshape, Transpose, Reshape through rank 6, where a dimension of 1 stays in
 // place or it moves blocks between space and depth. It leaves a Transpose
-// whose attribute `through` has the six sizes.
+// whose attribute `through` has the six sizes. A Gather on the last of five
+// axes may take the place of the first Reshape.
 void FuseRank6Transpose(rewrite::Draft& draft);
 // A product of dynamically quantised integers, scaled back, is one of floats.
 void FuseIntegerProduct(rewrite::Draft& draft);

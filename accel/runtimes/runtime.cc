@@ -46,7 +46,7 @@ std::vector<std::vector<rewrite::Pass>> OnnxRuntimePasses(
       {"quantize_propagation", PropagateQuantizes}};
   if (groups_quantized)
     passes.insert(passes.begin(), {"unique_dequantize", CopyDequantizes});
-  return {std::move(passes), {{"function_expansion", ExpandFunctions}}};
+  return {std::move(passes), {{kExpansion, ExpandFunctions}}};
 }
 
 std::span<const rewrite::Pass> Fusions() {

@@ -12,6 +12,8 @@
 namespace kerf::runtimes {
 
 inline constexpr std::string_view kOnnxRuntime = "onnxruntime";
+// The one pass that runs after a first round of partitioning.
+inline constexpr std::string_view kExpansion = "function_expansion";
 
 // Stages: ONNX Runtime's basic optimiser, then its expansion of functions.
 // The copies

@@ -43,7 +43,13 @@ bool HasAttributesOf(const Draft& d, NodeId a, NodeId b) {
 
 struct SameWork {
   size_t operator()(NodeId n) const {
-    return absl::HashOf(d->node(n).op, d->node(n).inputs);
+    size_t hash = absl::HashOf(d->node(n).op, d->node(n).inputs);
+    // A sum, as their order does not matter.
+    for (const graph::Attribute& attribute : Inherited(*d, n))
+      hash += absl::HashOf(attribute.value);
+    for (const graph::Attribute& attribute : d->node(n).attributes)
+      hash += absl::HashOf(attribute.value);
+    return hash;
   }
   bool operator()(NodeId a, NodeId b) const {
     const Node &one = d->node(a), &other = d->node(b);

@@ -13,6 +13,8 @@ from bench.profiles import providers
 from bench.profiles.calls import Array, Fragment, Probe, model_of
 
 _BATCH = 32
+# accel/runtimes/functions.cc judges their parts.
+_EXPANDED_BY_KERF = ("CastLike", "GroupNormalization", "HardSwish", "Mish", "Swish")
 _NO_KERNEL = ("NOT_IMPLEMENTED", "Failed to find kernel", "Kernel not found")
 # QNN refused the node, and kept its weights' DequantizeLinear or the Cast before it.
 _AFTER_REFUSAL = ("Having zero", "Unsupported FP64")
@@ -140,5 +142,9 @@ class Oracle:
             self._record_failure(question, answer)
             return
         around = ("Identity", "QuantizeLinear", "DequantizeLinear")
-        taken = answer.device and all(op in around for _, op in answer.host)
+        taken = (
+            question.probe.op not in _EXPANDED_BY_KERF
+            and answer.device
+            and all(op in around for _, op in answer.host)
+        )
         self._known[question.name] = (Outcome.TAKEN if taken else Outcome.REFUSED, "")

@@ -19,6 +19,7 @@
 #include "partition/explain/planner.h"
 #include "partition/explain/small_partitions.h"
 #include "partition/explain/verdicts.h"
+#include "partition/explain/view.h"
 #include "partition/plan.h"
 #include "partition/report.pb.h"
 
@@ -94,7 +95,16 @@ class Explainer {
       default:
         break;
     }
-    if (culprit != culprit_.end()) return StaysWith(culprit->second);
+    if (culprit == culprit_.end() &&
+        std::ranges::any_of(planner_.views(), [&](const View& view) {
+          return std::ranges::binary_search(view.latecomers(), node);
+        })) {
+      return {"min_nodes",
+              {accel::Cause::kMinNodes},
+              "supported only once expanded, as a partition of its own"};
+    }
+    if (culprit != culprit_.end())
+      return StaysWith(culprit->second, planner_.projection().runs(node));
     return {
         "group",
         {accel::Cause::kGroup},
@@ -102,12 +112,14 @@ class Explainer {
         "or a host node lies between its members"};
   }
 
-  Why StaysWith(NodeId other) const {
+  Why StaysWith(NodeId other, bool runs = true) const {
     const std::string op = QualifiedName(graph_.op(other));
-    return {"group",
-            {accel::Cause::kGroup, op},
-            absl::StrCat("in one group with '", graph_.node_name(other), "' (",
-                         op, "), which falls back")};
+    return {
+        "group",
+        {accel::Cause::kGroup, op},
+        absl::StrCat(
+            runs ? "in one group with '" : "rewritten away, and listed with '",
+            graph_.node_name(other), "' (", op, "), which falls back")};
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "partition/explain/load_failures.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "accel/profiles/cause.h"
 #include "accel/profiles/profile.h"
 #include "accel/profiles/profile.pb.h"
+#include "graph/graph.h"
 #include "graph/topology.h"
 #include "partition/explain/planner.h"
 #include "partition/explain/verdicts.h"
@@ -44,14 +46,20 @@ class Finder {
       }
       if (nodes.empty() || !Happens(*hazard.rule, nodes)) continue;
       LoadFailure*& entry = entries[hazard.rule];
-      if (entry == nullptr) {
-        entry = &Start(hazard.rule->cause(), hazard.rule->detail(),
-                       hazard.rule->advice());
-        if (!hazard.rule->seen_on().empty())
-          entry->set_seen_on(hazard.rule->seen_on());
-      }
+      if (entry == nullptr) entry = &Start(*hazard.rule);
       std::ranges::sort(nodes);
       for (const NodeId n : nodes) List(n, *entry);
+    }
+  }
+
+  void AddInputless() {
+    for (const accel::LoadFailureRule& rule :
+         profile_.proto().load_failures()) {
+      const std::vector<NodeId> nodes =
+          rule.if_no_inputs() ? FirstWithoutInputs() : std::vector<NodeId>();
+      if (nodes.empty()) continue;
+      LoadFailure& entry = Start(rule);
+      for (const NodeId n : nodes) List(n, entry);
     }
   }
 
@@ -100,6 +108,42 @@ class Finder {
     return entry;
   }
 
+  LoadFailure& Start(const accel::LoadFailureRule& rule) {
+    LoadFailure& entry = Start(rule.cause(), rule.detail(), rule.advice());
+    if (!rule.seen_on().empty()) entry.set_seen_on(rule.seen_on());
+    return entry;
+  }
+
+  // The runtime's first partition has every node that needs no earlier one.
+  // Returns those if they read only constants, and else none.
+  std::vector<NodeId> FirstWithoutInputs() const {
+    const graph::Graph& graph = planner_.graph();
+    enum Wave : uint8_t { kBefore, kFirst, kLater };
+    std::vector<Wave> waves(graph.num_nodes(), kBefore);
+    std::vector<NodeId> first;
+    for (NodeId n = 0; n < graph.num_nodes(); ++n) {
+      for (const NodeId input : planner_.topology().predecessors(n))
+        waves[n] = std::max(waves[n], waves[input]);
+      if (!planner_.projection().runs(n) || waves[n] == kLater) continue;
+      const PartitionId p = solution_.plan.partition_of[n];
+      if (p == kNoPartition || solution_.plan.backend_of[p] != backend_) {
+        if (waves[n] == kFirst) waves[n] = kLater;
+        continue;
+      }
+      for (const graph::ValueId v : graph.reads(n)) {
+        if (v == graph::kNoValue ||
+            (graph.is_constant(v) && !graph.is_overridable(v)))
+          continue;
+        if (graph.producer(v) == graph::kNoNode ||
+            waves[graph.producer(v)] == kBefore)
+          return {};
+      }
+      waves[n] = kFirst;
+      first.push_back(n);
+    }
+    return first;
+  }
+
   void List(NodeId n, LoadFailure& entry) {
     if (listed_.insert({&entry, n}).second)
       entry.add_nodes(planner_.graph().node_name(n));
@@ -122,6 +166,7 @@ void DescribeLoadFailures(const Planner& planner, const Solution& solution,
     if (!profile) continue;
     Finder finder(planner, solution, b, report);
     finder.AddHazards();
+    finder.AddInputless();
     if (profile->proto().all_or_nothing()) finder.AddRefusals();
   }
 }

@@ -21,6 +21,7 @@
 #include "partition/explain/solver.h"
 #include "partition/explain/verdicts.h"
 #include "partition/explain/view.h"
+#include "partition/partitioner.h"
 #include "partition/plan.h"
 
 namespace kerf::partition {
@@ -77,6 +78,22 @@ BackendSet Planner::Takers(NodeId node,
   return takers;
 }
 
+std::vector<std::pair<NodeId, Backend>> Planner::HoldBack(
+    std::vector<BackendSet>& takers) const {
+  std::vector<std::pair<NodeId, Backend>> late;
+  for (int b = 0; b < std::ssize(views_); ++b) {
+    for (const NodeId n : views_[b].latecomers()) {
+      if ((takers[n] >> b & 1) == 0) continue;
+      takers[n] &= ~(BackendSet{1} << b);
+      // Lone nodes meet no --min_nodes over 1, and repay no trip.
+      if (takers[n] == 0 && MinNodes(policy_.targets(), options_) < 2 &&
+          options_.objective != Objective::kLatency)
+        late.emplace_back(n, b);
+    }
+  }
+  return late;
+}
+
 absl::StatusOr<Solution> Planner::Solve(
     std::span<const accel::Cause> fixed) const {
   const absl::flat_hash_set<accel::Cause> causes(fixed.begin(), fixed.end());
@@ -94,6 +111,7 @@ absl::StatusOr<Solution> Planner::Solve(
   for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
     takers[n] = Takers(n, solution.cleared);
   }
+  const std::vector<std::pair<NodeId, Backend>> late = HoldBack(takers);
   KERF_ASSIGN_OR_RETURN(
       solution.plan,
       solver_.Solve({.takers = takers,
@@ -105,6 +123,17 @@ absl::StatusOr<Solution> Planner::Solve(
       solution.plan,
       DropSmallPartitions(graph_, topology_, projection_, policy_.targets(),
                           options_, std::move(solution.plan)));
+  if (!late.empty()) {
+    Plan& plan = solution.plan;
+    for (const auto& [n, backend] : late) {
+      plan.partition_of[n] = plan.num_partitions();
+      plan.backend_of.push_back(backend);
+    }
+    KERF_ASSIGN_OR_RETURN(plan, MakePlan(topology_,
+                                         {std::move(plan.partition_of),
+                                          std::move(plan.backend_of)},
+                                         std::move(plan.demotion)));
+  }
   // The other objectives have weighed where each node is.
   if (options_.objective == Objective::kFewest && !options_.connected &&
       !options_.max_weight_bytes)

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -61,6 +62,11 @@ class Planner {
 
  private:
   BackendSet Takers(graph::NodeId node, const std::vector<bool>& cleared) const;
+
+  // Takes the views' latecomers out of `takers`. Returns those that are to be
+  // partitions of their own, as no other back end wants them.
+  std::vector<std::pair<graph::NodeId, Backend>> HoldBack(
+      std::vector<BackendSet>& takers) const;
 
   const std::optional<graph::Graph> thawed_;
   const graph::Graph& graph_;

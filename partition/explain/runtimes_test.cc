@@ -182,6 +182,39 @@ TEST(RuntimesTest, AllOrNothingFailsOnEachCauseUntilItIsFixed) {
       IsEmpty());
 }
 
+TEST(RuntimesTest, AnExpandedFunctionIsAPartitionOfItsOwn) {
+  constexpr std::string_view kGraph = R"(
+    x: float32[2] = input()
+    a: float32[2] = Relu(x)
+    b: float32[2] = HardSwish(a)
+    y: float32[2] = Neg(b)
+    return y)";
+  const std::string parts =
+      Npu(R"(drops {} op { name: ["HardSigmoid", "Mul"] })");
+  EXPECT_EQ(Layout(Planned(kGraph, parts)), "a | b | y /");
+  EXPECT_EQ(Layout(Planned(kGraph, parts + R"(op { name: "HardSwish" })")),
+            "a b y /");
+  EXPECT_EQ(Layout(Planned(kGraph, Npu("drops {}"))), "a | y / b:HardSigmoid");
+}
+
+TEST(RuntimesTest, APartitionOfConstantsAloneCanFail) {
+  const auto failures = [](std::string_view op) {
+    return Planned(
+               absl::StrCat(R"(
+      x: float32[2] = input()
+      w: int8[2] = weight()
+      s: float32[] = weight()
+      d: float32[2] = DequantizeLinear(w, s)
+      n: float32[2] = Neg(d)
+      y: float32[2] = )",
+                            op, "(x, n)\nreturn y"),
+               Npu(R"(drops {} op { name: "DequantizeLinear" } load_failures { if_no_inputs: true detail: "no" })"))
+        .load_failures_size();
+  };
+  EXPECT_EQ(failures("Add"), 0);
+  EXPECT_EQ(failures("Pow"), 1);
+}
+
 TEST(RuntimesTest, NoFixIsOwedForShapeArithmetic) {
   const Report report = Planned(
       R"(

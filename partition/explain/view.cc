@@ -97,6 +97,12 @@ View::View(const Graph& file, const Policy& policy, int backend, bool top_level)
     groups_ = LiveGroups(graph());
   }
   if (!rewritten_) return;
+  // The providers that keep shapes on the host have a kernel for each node.
+  for (const rewrite::Rewritten::Step& step : rewritten_->steps) {
+    if (step.name == runtimes::kExpansion &&
+        !policy.targets()[backend].profile->proto().keeps_shapes_on_host())
+      latecomers_ = step.nodes;
+  }
   // An added step answers to the operator in its group.
   std::vector<NodeId>& owners = rewritten_->owners;
   std::vector<NodeId> speakers(owners.size(), graph::kNoNode);

@@ -32,6 +32,9 @@ class View {
   const rewrite::Rewritten* rewritten() const { return rewritten_.get(); }
   // Whether the back end places an operator with its quantise steps.
   bool groups_quantized() const { return groups_quantized_; }
+  // The file's nodes that the back end gets only after it has compiled the
+  // rest, and that so share a partition with none of it.
+  std::span<const graph::NodeId> latecomers() const { return latecomers_; }
   // Problem::group for graph().
   std::span<const int32_t> groups() const { return groups_; }
   // The file's node that answers for node `n` of graph(). kNoNode for a
@@ -45,6 +48,7 @@ class View {
   std::unique_ptr<rewrite::Rewritten> rewritten_;
   bool groups_quantized_ = true;
   std::vector<int32_t> groups_;
+  std::span<const graph::NodeId> latecomers_;
 };
 
 }  // namespace kerf::partition

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import onnx
@@ -68,6 +69,16 @@ def _bind(graph: Any, sizes: Mapping[str, int]) -> None:
                     dim.dim_value = size
 
 
+def _require_weights(path: str, graph: Any) -> None:
+    """A missing data file is no fault of the back end's."""
+    for tensor in graph.initializer:
+        for entry in tensor.external_data:
+            if entry.key == "location" and not Path(path).parent.joinpath(_text(entry.value)).exists():
+                raise KerfError(
+                    f"the real back end needs the model's weights, and {entry.value!r} is missing; put it beside the model"
+                )
+
+
 class Subject:
     def __init__(
         self, path: str, dim: Mapping[str, int], shape: Mapping[str, str]
@@ -78,6 +89,7 @@ class Subject:
         except (OSError, DecodeError) as error:
             raise KerfError(f"cannot read {path} as an ONNX model: {error}") from None
         graph = self.model.graph
+        _require_weights(path, graph)
         self._edited = name_nodes(graph) or bool(dim or shape)
         for name, text in shape.items():
             _retype(graph, name, text)

@@ -232,3 +232,10 @@ def test_bad_input_and_missing_packages(tmp_path, flags, advice):
 def test_tensorrt_rtx_says_what_to_install(tmp_path):
     with pytest.raises(KerfError, match="pip install tensorrt-rtx-cu13-libs"):
         ask(save(chain(), tmp_path), "tensorrt_rtx")
+
+
+def test_missing_weights_are_bad_input_and_no_failure(profile, tmp_path):
+    path = save(chain(), tmp_path, save_as_external_data=True, location="w.bin")
+    (tmp_path / "w.bin").unlink()
+    with pytest.raises(KerfError, match=r"'w\.bin' is missing"):
+        check(path, backend=profile, provider=CPU)

@@ -227,3 +227,19 @@ def test_bash_completion(line, expected):
     path = {"PATH": f"{Path(KERF).parent}:{os.environ['PATH']}"}
     output = subprocess.check_output(["bash", "-c", script, "-", line], env=path)
     assert output.decode().strip() == expected
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "html", "dot"])
+@pytest.mark.parametrize("gate", ["--max_partitions=99", "--min_offload=0"])
+def test_a_load_failure_leads_the_report_and_fails_every_gate(form, gate):
+    done = kerf("partition", "examples/tiny_qwen2.onnx", "--backend=qnn", gate, f"--format={form}")
+    assert done.returncode == 1
+    assert "does not load on qnn" in done.stderr
+    assert "does not load" in done.stdout[:400]
+    assert form == "dot" or "onnxruntime-qnn 2.7.0" in done.stdout
+
+
+def test_reports_say_how_each_profile_was_checked():
+    text = kerf("partition", BERT, "--backend=qnn,coreml").stdout
+    assert "qnn: checked against the real back end" in text
+    assert "coreml: from source alone" in text

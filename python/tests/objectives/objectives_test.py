@@ -81,7 +81,7 @@ def test_a_shape_chain_stays_on_the_host(write, backend, flags, data):
     assert reasons(plan(*arguments, *backend, *flags)).get("gather") == kept
     report = plan(*arguments, *backend, *flags, LATENCY)
     on_host = reasons(report)
-    assert {on_host[node] for node in ("shape", "gather", "concat")} <= {"latency", kept, "group"}
+    assert (on_host["shape"], on_host["gather"]) == ("latency", kept or "latency")
     assert not {"first", "second"} & set(on_host)
     assert report["latency"]["offloading_pays"]
     assert "--dim=N=1" in report["latency"]["assumptions"][-1]

@@ -10,12 +10,14 @@ from python.tests.runtimes import optimiser
 from python.tests.split.support import floats, kerf, parse, run, save, split
 
 CONSTANTS = """float zero = {0}, float one = {1}, float two = {2}, float half = {0.5},
-    float root2 = {1.4142135}, float tiny = {1e-5}, float step = {0.05}, float wide = {0.1},
-    uint8 mid = {128}, int64 i0 = {0}, int64 i1 = {1}, int64[1] v0 = {0}, int64[1] v1 = {1},
-    int64[1] v8 = {8}, int64[1] last = {-1}, int64[1] end = {9223372036854775807},
-    int64[2] rows = {-1, 8}, int64[3] back = {-1, 4, 8}, int64[4] split = {-1, 4, 2, 4},
+    float root2 = {1.4142135}, float tiny = {1e-5}, float step = {0.05},
+    float wide = {0.1}, uint8 mid = {128}, int64 i0 = {0}, int64 i1 = {1},
+    int64[1] v0 = {0}, int64[1] v1 = {1}, int64[1] v8 = {8}, int64[1] last = {-1},
+    int64[1] end = {9223372036854775807}, int64[2] rows = {-1, 8},
+    int64[3] back = {-1, 4, 8}, int64[4] split = {-1, 4, 2, 4},
     int64[3] ones = {1, 1, 1}, int64[6] pads = {0, 0, 1, 0, 0, 1}"""
-QUANTISED = "{o}q = QuantizeLinear({a}, step, mid)  {o}d = DequantizeLinear({o}q, step, mid) "
+QUANTISED = """{o}q = QuantizeLinear({a}, step, mid)
+    {o}d = DequantizeLinear({o}q, step, mid) """
 GELU = "{o}d = Div({a}, root2)  {o}e = Erf({o}d)  {o}p = Add({o}e, one) "
 CENTRED = """{o}m = {mean}({a}{axes})  {o}c = Sub({a}, {o}m)  {o}p = Pow({o}c, two)
     {o}v = {mean}({o}p{axes})  {o}g = Add({o}v, tiny)  {o}r = Sqrt({o}g)
@@ -60,7 +62,8 @@ RECIPES = {
         """{o}n = LayerNormalization({a}, scale)
            {o}q = MatMul({o}n, w)  {o}Q = Add({o}q, scale)
            {o}k = MatMul({o}n, w1)  {o}K = Add({o}k, scale)
-           {o}v = MatMul({o}n, w2)  {o}V = Add({o}v, scale)  {o}s = Max({o}Q, {o}K, {o}V)
+           {o}v = MatMul({o}n, w2)  {o}V = Add({o}v, scale)
+           {o}s = Max({o}Q, {o}K, {o}V)
            {o}m = MatMul({o}s, w)  {o}M = Add({o}m, scale)  {o} = Add({o}M, {o}n)""",
     ],
     "reshape_fusion": [
@@ -86,7 +89,8 @@ RECIPES = {
     ],
     "function_expansion": ["{o} = HardSwish({a})", "{o} = CastLike({a}, {b})"],
     "unfolded": [
-        "{o}w = DequantizeLinear(bytes, step, mid)  {o}e = Exp({o}w)  {o} = Mul({a}, {o}e)",
+        "{o}w = DequantizeLinear(bytes, step, mid)  {o}e = Exp({o}w)"
+        "  {o} = Mul({a}, {o}e)",
         "{o}e = Exp(given)  {o} = Mul({a}, {o}e)",
     ],
 }
