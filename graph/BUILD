@@ -453,3 +453,24 @@ kerf_cc_test(
         ":thaw",
     ],
 )
+
+cc_library(
+    name = "freeze",
+    srcs = ["freeze.cc"],
+    hdrs = ["freeze.h"],
+    visibility = ["//:above_graph"],
+    deps = [
+        ":graph",
+        "//graph/ops:table",
+        "@com_google_absl//absl/container:flat_hash_map",
+    ],
+)
+
+kerf_cc_test(
+    name = "freeze_test",
+    deps = [
+        ":freeze",
+        ":testing",
+        "@com_google_absl//absl/strings",
+    ],
+)

@@ -167,6 +167,7 @@ class Graph {
 
  private:
   friend class GraphBuilder;
+  friend class Freezer;
   friend class Thawer;
 
   struct Node {

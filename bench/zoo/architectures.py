@@ -27,6 +27,13 @@ _SEQ2SEQ = {
     "encoder_ffn_dim": 64,
     "decoder_ffn_dim": 64,
 }
+_WAVE = _TRANSFORMER | {
+    "conv_dim": [16, 16],
+    "conv_stride": [5, 2],
+    "conv_kernel": [10, 3],
+    "num_conv_pos_embeddings": 8,
+    "num_conv_pos_embedding_groups": 4,
+}
 _STAGES = {"embedding_size": 8, "hidden_sizes": [16, 16, 32, 32], "depths": [1] * 4}
 
 
@@ -90,6 +97,10 @@ def _speech(model: Any, name: str, output: str, *shape: int) -> Architecture:
     return Architecture(model, {name: (_floats(*shape), _TEXT)}, (output,))
 
 
+def _transcriber(config: Any) -> Architecture:
+    return _speech(hf.AutoModelForCTC.from_config(config), "input_values", "logits", 400)
+
+
 def _encoder(config: Any) -> Architecture:
     inputs = {
         "input_ids": (_integers(3, 96, 12), _TEXT),
@@ -132,6 +143,24 @@ _BUILDERS: dict[str, Callable[[], Architecture]] = {
             expand_ratios=[1, 6],
         )
     ),
+    "hgnet_v2": lambda: _classifier(
+        hf.HGNetV2Config(
+            stem_channels=[3, 8, 16],
+            stage_in_channels=[16, 16, 32, 32],
+            stage_mid_channels=[8] * 4,
+            stage_out_channels=[16, 32, 32, 64],
+            hidden_sizes=[16, 32, 32, 64],
+            stage_num_blocks=[1] * 4,
+            stage_numb_of_layers=[2] * 4,
+        )
+    ),
+    "textnet": lambda: _classifier(
+        hf.TextNetConfig(stem_out_channels=8, hidden_sizes=[8, 8, 16, 16, 32])
+    ),
+    "swiftformer": lambda: _classifier(
+        hf.SwiftFormerConfig(depths=[2, 1, 1, 2], embed_dims=[8, 16, 16, 32])
+    ),
+    "ijepa": lambda: _classifier(hf.IJepaConfig(**_TRANSFORMER, image_size=64)),
     "mobilevit": lambda: _classifier(
         hf.MobileViTConfig(
             hidden_sizes=[16] * 3, neck_hidden_sizes=[8, 8, 8, 16, 16, 16, 32]
@@ -153,6 +182,13 @@ _BUILDERS: dict[str, Callable[[], Architecture]] = {
             num_queries=6,
         )
     ),
+    "conditional_detr": lambda: _detector(
+        hf.ConditionalDetrConfig(
+            **_SEQ2SEQ,
+            backbone_config=hf.ResNetConfig(**_STAGES, out_features=["stage4"]),
+            num_queries=6,
+        )
+    ),
     "rt_detr": lambda: _detector(
         hf.RTDetrConfig(
             **_SEQ2SEQ,
@@ -166,21 +202,9 @@ _BUILDERS: dict[str, Callable[[], Architecture]] = {
             num_queries=6,
         )
     ),
-    "wav2vec2": lambda: _speech(
-        hf.Wav2Vec2ForCTC(
-            hf.Wav2Vec2Config(
-                **_TRANSFORMER,
-                conv_dim=[16, 16],
-                conv_stride=[5, 2],
-                conv_kernel=[10, 3],
-                num_conv_pos_embeddings=8,
-                num_conv_pos_embedding_groups=4,
-            )
-        ),
-        "input_values",
-        "logits",
-        400,
-    ),
+    "wav2vec2": lambda: _transcriber(hf.Wav2Vec2Config(**_WAVE)),
+    "wavlm": lambda: _transcriber(hf.WavLMConfig(**_WAVE)),
+    "sew": lambda: _transcriber(hf.SEWConfig(**_WAVE)),
     "moonshine": lambda: _speech(
         hf.MoonshineModel(
             hf.MoonshineConfig(
@@ -232,6 +256,16 @@ _BUILDERS: dict[str, Callable[[], Architecture]] = {
         )
     ),
     "roberta": lambda: _encoder(hf.RobertaConfig(**_LANGUAGE)),
+    "megatron_bert": lambda: _encoder(hf.MegatronBertConfig(**_LANGUAGE)),
+    "rembert": lambda: _encoder(
+        hf.RemBertConfig(**_LANGUAGE, input_embedding_size=16, output_embedding_size=16)
+    ),
+    "starcoder2": lambda: _decoder(
+        hf.Starcoder2Config(**_LANGUAGE | {"hidden_size": 64}, num_key_value_heads=2), 2
+    ),
+    "granite": lambda: _decoder(
+        hf.GraniteConfig(**_LANGUAGE | {"hidden_size": 64}, num_key_value_heads=2), 2
+    ),
     "qwen2": lambda: _decoder(
         hf.Qwen2Config(**_LANGUAGE | {"hidden_size": 64}, num_key_value_heads=2), 2
     ),

@@ -52,7 +52,7 @@ def fill(folder: Path, name: str, variants: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     targets = {variant: folder / f"{name}.{variant}.onnx" for variant in variants}
     if missing := {v: target for v, target in targets.items() if not target.exists()}:
-        is_published = name in catalog.FAMILIES[catalog.PUBLISHED]
+        is_published = name in catalog.PUBLISHED
         (_link if is_published else _export)(name, missing)
 
 

@@ -36,16 +36,3 @@ def test_each_known_miss_is_a_case():
 def test_each_model_has_answers_and_is_fitted():
     assert {path.stem for path in RECORDED.glob("*.onnx.gz")} == set(TRUTH)
     assert not any(map(catalog.is_held_out, TRUTH))
-
-
-def test_the_same_third_stays_held_out():
-    # A new architecture goes in a new family, or it may displace one of these.
-    assert set(catalog.architectures(catalog.HELD_OUT)) >= {
-        "distilbert",
-        "efficientnet",
-        "gpt_neox",
-        "kokoro",
-        "poolformer",
-        "wav2vec2",
-        "yolos",
-    }

@@ -5,11 +5,14 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status_macros.h"
 #include "google/protobuf/arena.h"
+#include "graph/freeze.h"
 #include "graph/graph.h"
 #include "graph/onnx/declarations.h"
 #include "graph/onnx/graph_reader.h"
@@ -80,8 +83,14 @@ absl::StatusOr<OnnxModel> OnnxModel::Infer(std::shared_ptr<const OnnxFile> file,
   }
 }
 
-void OnnxModel::Thaw() {
+void OnnxModel::FoldAsPlanned(
+    const absl::flat_hash_set<std::string_view>& constants) {
   if (std::optional<Graph> thawed = Thawed(graph_)) graph_ = *std::move(thawed);
+  std::vector<bool> deleted(graph_.num_nodes());
+  for (NodeId n = 0; n < graph_.num_nodes(); ++n)
+    deleted[n] = constants.contains(graph_.node_name(n));
+  if (std::optional<Graph> frozen = Frozen(graph_, deleted))
+    graph_ = *std::move(frozen);
 }
 
 absl::StatusOr<Graph> OnnxModel::InferFromInputsAlone() const {

@@ -5,9 +5,11 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "google/protobuf/arena.h"
@@ -45,8 +47,9 @@ class OnnxModel {
 
   const Graph& graph() const& { return graph_; }
   Graph graph() && { return std::move(graph_); }
-  // Makes live what ONNX Runtime does not fold: see thaw.h.
-  void Thaw();
+  // Gives graph() the constants of a plan for ONNX Runtime, which lists them by
+  // name: see thaw.h and freeze.h.
+  void FoldAsPlanned(const absl::flat_hash_set<std::string_view>& constants);
   const ModelFile& file() const { return file_->file; }
 
   const onnx::NodeProto& node(NodeId n) const {

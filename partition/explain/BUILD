@@ -65,6 +65,7 @@ cc_library(
         "//accel/runtimes:runtime",
         "//base:status_macros",
         "//graph",
+        "//graph:freeze",
         "//graph:thaw",
         "//graph:topology",
         "//graph/ops:nodes",

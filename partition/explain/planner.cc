@@ -12,6 +12,7 @@
 #include "accel/profiles/cause.h"
 #include "accel/runtimes/runtime.h"
 #include "base/status_macros.h"
+#include "graph/freeze.h"
 #include "graph/graph.h"
 #include "graph/ops/nodes.h"
 #include "graph/thaw.h"
@@ -46,18 +47,28 @@ std::vector<View> Views(const graph::Graph& graph, const Policy& policy) {
   return views;
 }
 
+std::optional<graph::Graph> FrozenFor(std::span<const View> views) {
+  std::vector<bool> deleted(views[0].file().num_nodes(), true);
+  for (const View& view : views) {
+    if (view.rewritten() == nullptr) return std::nullopt;
+    for (const NodeId n : view.rewritten()->origins.items) deleted[n] = false;
+  }
+  return Frozen(views[0].file(), deleted);
+}
+
 }  // namespace
 
 Planner::Planner(const graph::Graph& graph, const Policy& policy,
                  const ExplainOptions& options, Examples& examples)
-    : thawed_(ThawedFor(graph, policy)),
-      graph_(thawed_ ? *thawed_ : graph),
-      policy_(policy),
+    : policy_(policy),
       options_(options),
+      thawed_(ThawedFor(graph, policy)),
+      views_(Views(thawed_ ? *thawed_ : graph, policy)),
+      frozen_(FrozenFor(views_)),
+      graph_(frozen_ ? *frozen_ : views_[0].file()),
       topology_(LiveTopology(graph_)),
-      views_(Views(graph_, policy)),
       verdicts_(Judge(views_, policy)),
-      projection_(views_, topology_),
+      projection_(views_, graph_, topology_),
       is_compute_(graph_.num_nodes()),
       solver_(graph_, topology_, examples, policy.targets(), options) {
   for (NodeId n = 0; n < graph.num_nodes(); ++n) {

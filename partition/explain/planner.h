@@ -50,7 +50,7 @@ class Planner {
   bool OffloadsWeight(const Solution& solution, graph::NodeId reader,
                       graph::NodeId weight) const;
 
-  // It has more live nodes than the given one where the runtime folds less.
+  // The given one, with just the runtime's constants: see thaw.h and freeze.h.
   const graph::Graph& graph() const { return graph_; }
   const Policy& policy() const { return policy_; }
   const graph::Topology& topology() const { return topology_; }
@@ -68,12 +68,13 @@ class Planner {
   std::vector<std::pair<graph::NodeId, Backend>> HoldBack(
       std::vector<BackendSet>& takers) const;
 
-  const std::optional<graph::Graph> thawed_;
-  const graph::Graph& graph_;
   const Policy& policy_;
   const ExplainOptions& options_;
-  const graph::Topology topology_;
+  const std::optional<graph::Graph> thawed_;
   const std::vector<View> views_;
+  const std::optional<graph::Graph> frozen_;
+  const graph::Graph& graph_;
+  const graph::Topology topology_;
   const Verdicts verdicts_;
   const Projection projection_;
   std::vector<uint8_t> is_compute_;

@@ -19,17 +19,17 @@ namespace kerf::partition {
 
 using graph::kNoNode;
 
-Projection::Projection(std::span<const View> views,
+Projection::Projection(std::span<const View> views, const graph::Graph& file,
                        const graph::Topology& topology)
     : topology_(topology), roles_(topology.num_nodes(), Role::kRuns) {
   Groups groups(topology.num_nodes());
-  for (const View& view : views) Add(view, groups);
+  for (const View& view : views) Add(view, file, groups);
   Anchor(groups);
   groups_ = std::move(groups).Finish();
 }
 
-void Projection::Add(const View& view, Groups& groups) {
-  const graph::Graph& file = view.file();
+void Projection::Add(const View& view, const graph::Graph& file,
+                     Groups& groups) {
   const auto join = [&](NodeId a, NodeId b) {
     if (a != kNoNode && b != kNoNode && !file.is_constant_node(a) &&
         !file.is_constant_node(b))

@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "graph/graph.h"
 #include "graph/topology.h"
 #include "partition/explain/view.h"
 #include "partition/grouping/groups.h"
@@ -18,9 +19,11 @@ namespace kerf::partition {
 
 class Projection {
  public:
-  // `topology` is the live one of the views' file, and must outlive this.
+  // `file` has the ids of the views' file, and `topology`, which must outlive
+  // this, is its live one.
   // Near linear.
-  Projection(std::span<const View> views, const graph::Topology& topology);
+  Projection(std::span<const View> views, const graph::Graph& file,
+             const graph::Topology& topology);
 
   // Problem::group for the file.
   std::span<const int32_t> groups() const { return groups_; }
@@ -37,7 +40,7 @@ class Projection {
  private:
   enum class Role : uint8_t { kRuns, kAbsorbed, kFloats, kLoose };
 
-  void Add(const View& view, Groups& groups);
+  void Add(const View& view, const graph::Graph& file, Groups& groups);
   void Anchor(Groups& groups);
 
   const graph::Topology& topology_;

@@ -145,17 +145,17 @@ absl::StatusOr<Manifest> WriteStages(const graph::OnnxModel& model,
   return manifest;
 }
 
-// Such a plan places the nodes that the runtime does not fold.
-bool IsForARuntime(const Cut& cut) {
-  const auto names_one = [](const partition::Report& report) {
-    return std::ranges::any_of(report.backends(), [](const auto& backend) {
-      return !backend.runtime().empty();
-    });
+// A plan for a runtime has other constants than the file.
+void FoldAsPlanned(const Cut& cut, graph::OnnxModel& model) {
+  const partition::Report* report = nullptr;
+  if (const auto* plan = std::get_if<ReportRef>(&cut)) report = &plan->get();
+  if (const auto* answer = std::get_if<0>(&cut)) report = &answer->get().report;
+  const auto has_runtime = [](const auto& backend) {
+    return !backend.runtime().empty();
   };
-  if (const auto* report = std::get_if<ReportRef>(&cut))
-    return names_one(*report);
-  const auto* answer = std::get_if<0>(&cut);
-  return answer != nullptr && names_one(answer->get().report);
+  if (report != nullptr && std::ranges::any_of(report->backends(), has_runtime))
+    model.FoldAsPlanned(
+        {report->constants().begin(), report->constants().end()});
 }
 
 absl::StatusOr<Placement> Place(const Graph& graph, const Cut& cut) {
@@ -190,7 +190,7 @@ absl::StatusOr<Manifest> Split(const graph::Model& model, const Cut& cut,
     KERF_RETURN_IF_ERROR(AddSizes(*report, sizes));
   KERF_ASSIGN_OR_RETURN(graph::OnnxModel onnx,
                         graph::OnnxModel::Infer(std::move(file), sizes));
-  if (IsForARuntime(cut)) onnx.Thaw();
+  FoldAsPlanned(cut, onnx);
   const absl::StatusOr<Placement> placed = Place(onnx.graph(), cut);
   if (!placed.ok() && !options.plan_file.empty())
     return InFile(options.plan_file, placed.status());

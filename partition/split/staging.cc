@@ -206,6 +206,7 @@ class Stager {
   void Fill(int32_t s, std::span<const ValueId> extra_outputs) {
     graph::Part& part = stages_[s].part;
     std::vector<ValueId> pending;
+    absl::flat_hash_set<NodeId> ahead;
     const auto need = [&](std::span<const ValueId> values) {
       for (const ValueId v : values) {
         if (v == kNoValue || value_seen_[v] == s) continue;
@@ -226,7 +227,12 @@ class Stager {
       const ValueId v = pending.back();
       pending.pop_back();
       const NodeId n = graph_.producer(v);
-      if (given_[v] || !graph_.is_constant(v)) {
+      if (Maker(v) > s) {
+        // Only a frozen node reads ahead: see graph/freeze.h.
+        if (!ahead.insert(n).second) continue;
+        part.nodes.push_back(n);
+        need(graph_.reads(n));
+      } else if (given_[v] || !graph_.is_constant(v)) {
         if (Maker(v) != s) Take(s, v);
       } else if (n == kNoNode) {
         part.weights.push_back(v);

@@ -1,6 +1,7 @@
 """Seeded random models: Kerf's passes leave the nodes that the real optimiser does."""
 
 import json
+import os
 import random
 
 import numpy as np
@@ -96,6 +97,9 @@ RECIPES = {
 }
 
 
+ALL = [recipe for recipes in RECIPES.values() for recipe in recipes]
+
+
 def random_model(rng, recipes):
     opset, batch = rng.choice([16, 17, 20, 21]), rng.choice(["2", "N"])
     mean = {"mean": "ReduceMean", "axes": ", last"}
@@ -129,15 +133,15 @@ def random_model(rng, recipes):
 @pytest.mark.parametrize("name", [*RECIPES, "mixed"])
 def test_a_pass_leaves_what_the_real_one_does(tmp_path, name, seed):
     rng = random.Random(f"{name}{seed}")
-    model = random_model(rng, RECIPES.get(name) or sum(RECIPES.values(), []))
+    model = random_model(rng, RECIPES.get(name) or ALL)
     predicted, real = optimiser.operators(save(model, tmp_path))
     assert predicted == real
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(120 * int(os.getenv("KERF_SEED_FACTOR", "1"))))
 def test_plans_place_each_node_once_and_split_into_the_same_numbers(tmp_path, seed):
     rng = random.Random(seed)
-    model = random_model(rng, sum(RECIPES.values(), []))
+    model = random_model(rng, ALL + RECIPES["reshape_fusion"] * (seed % 3 * 8))
     flags = [
         "--backend=" + rng.choice(["qnn", "webgpu", "nnapi", "coreml", "qnn,ort_cuda"]),
         f"--pin={rng.choice(model.graph.node).name}=host",
@@ -157,3 +161,16 @@ def test_plans_place_each_node_once_and_split_into_the_same_numbers(tmp_path, se
     assert sorted(placed) == sorted(node.name for node in model.graph.node)
     on_device = [s for s in result.manifest["stages"] if s["backend"] != "host"]
     assert len(on_device) == len(plan["partitions"])
+
+
+def test_a_deleted_target_causes_no_cut_and_is_still_computed(tmp_path):
+    """The Reshape comes first, although the Gather that it shares comes later."""
+    model = parse(
+        f"""g(float[N,4,8] x) => (float[N,?] y, int64[2] sizes) <{CONSTANTS}> {{
+            s = Shape(x)  g = Gather(s, i0)  u = Unsqueeze(g, v0)
+            c = Concat<axis=0>(u, last)  y = Reshape(x, c)
+            t = Shape(y)  sizes = Add(t, u) }}"""
+    )
+    result = split(model, tmp_path, "--backend=qnn")
+    assert result.layout == "host{s,g,u,c,y,t} device{g,u,sizes}"
+    result.matches({"x": floats(3, 4, 8)})

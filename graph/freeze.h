@@ -1,0 +1,23 @@
+// ONNX Runtime gives some Reshapes a constant target, and deletes the nodes
+// that worked it out. Those are constants to a plan, and cause no cut. A split
+// still computes them, with copies of what lies between them and a Shape.
+
+#ifndef KERF_GRAPH_FREEZE_H_
+#define KERF_GRAPH_FREEZE_H_
+
+#include <optional>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace kerf::graph {
+
+// `graph`, with the same ids, and with those of the `deleted` nodes constant
+// that lead only to a Reshape's target, by a few pure steps. That Reshape then
+// runs after each Shape behind its target. Absent if there is none. Linear.
+std::optional<Graph> Frozen(const Graph& graph,
+                            const std::vector<bool>& deleted);
+
+}  // namespace kerf::graph
+
+#endif  // KERF_GRAPH_FREEZE_H_
