@@ -53,6 +53,7 @@ DATA = [
     ":fuzzer",
     "//bench:harness",
     "//examples:files",
+    "//python/tests/runtimes:random_models",
     "//python/tests/split:random_models",
     "//stored:samples",
 ]

@@ -83,12 +83,16 @@ std::string AsFile(std::string_view bytes) {
 
 absl::StatusOr<partition::Explanation> Explain(
     const graph::Model& model, const partition::ExplainOptions& options) {
-  const graph::Dialect dialect = model.graph().dialect();
-  return Explain(
-      model,
-      {*accel::LoadProfile(
-          dialect == graph::Dialect::kOnnx ? "nnapi" : "xnnpack", dialect)},
-      options);
+  using graph::Dialect;
+  static const auto& profiles =
+      *new std::vector{*accel::LoadProfile("qnn", Dialect::kOnnx),
+                       *accel::LoadProfile("webgpu", Dialect::kOnnx),
+                       *accel::LoadProfile("nnapi", Dialect::kOnnx),
+                       *accel::LoadProfile("tensorrt_rtx", Dialect::kOnnx),
+                       *accel::LoadProfile("xnnpack", Dialect::kAten)};
+  const bool aten = model.graph().dialect() == Dialect::kAten;
+  return Explain(model, {profiles[aten ? 4 : model.graph().num_ops() % 4]},
+                 options);
 }
 
 void UseModel(const absl::StatusOr<graph::Model>& model) {
@@ -104,7 +108,9 @@ void UseModel(const absl::StatusOr<graph::Model>& model) {
        .objective = static_cast<partition::Objective>(graph.num_nodes() % 3),
        .advise = graph.num_nodes() < 20});
   RequireOk(answer.status());
-  RequireOk(split::PlaceByNames(graph, answer->report).status());
+  // A runtime has other constants, which the Split target covers.
+  if (answer->report.backends(0).runtime().empty())
+    RequireOk(split::PlaceByNames(graph, answer->report).status());
   const auto format = static_cast<render::Format>(
       graph.num_values() % std::size(render::kFormatNames));
   Require(IsValidUtf8(*render::Render(*model, answer->report, format)),

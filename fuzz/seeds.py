@@ -9,6 +9,7 @@ from pathlib import Path
 
 import onnx
 
+from python.tests.runtimes import random_test as runtimes
 from python.tests.split.random_test import random_model
 
 
@@ -21,6 +22,9 @@ def _onnx() -> Iterable[bytes]:
     yield from _files("examples/padded_cnn.onnx")
     for seed in range(20):
         yield random_model(random.Random(seed)).SerializeToString()
+        yield runtimes.random_model(
+            random.Random(seed), runtimes.ALL
+        ).SerializeToString()
 
 
 def _split() -> Iterable[bytes]:

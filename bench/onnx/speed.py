@@ -72,12 +72,18 @@ def against_a_session(runs: int) -> None:
     with multiprocessing.get_context("fork").Pool(1) as child:
         real = child.apply(start_qnn, (path,))
     sizes = [f"--dim={name}={size}" for name, size in SIZES.items()]
-    kerf = harness.measure(harness.kerf("partition", path, "--backend=qnn", *sizes), runs)
+    kerf = harness.measure(
+        harness.kerf("partition", path, "--backend=qnn", *sizes), runs
+    )
     harness.print_table(
         ["Dimensions bound", "Time", "Speed-up"],
         [
             ["Starting a real QNN session", harness.duration(real), "1x"],
-            ["kerf partition: qnn", harness.duration(kerf.seconds), f"{real / kerf.seconds:.0f}x"],
+            [
+                "kerf partition: qnn",
+                harness.duration(kerf.seconds),
+                f"{real / kerf.seconds:.0f}x",
+            ],
         ],
     )
 

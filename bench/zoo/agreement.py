@@ -59,7 +59,10 @@ def main() -> None:
         "--list", action="store_true", help="print the fitted part's differences"
     )
     parser.add_argument(
-        "--at_least", type=float, default=0, help="fail if fewer percent of the fitted part are exact"
+        "--at_least",
+        type=float,
+        default=0,
+        help="fail if fewer percent of the fitted part are exact",
     )
     flags = parser.parse_args()
     backends = flags.backend or list(KNOWN)

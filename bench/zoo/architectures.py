@@ -98,7 +98,9 @@ def _speech(model: Any, name: str, output: str, *shape: int) -> Architecture:
 
 
 def _transcriber(config: Any) -> Architecture:
-    return _speech(hf.AutoModelForCTC.from_config(config), "input_values", "logits", 400)
+    return _speech(
+        hf.AutoModelForCTC.from_config(config), "input_values", "logits", 400
+    )
 
 
 def _encoder(config: Any) -> Architecture:

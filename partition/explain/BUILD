@@ -71,6 +71,7 @@ cc_library(
         "//graph/ops:nodes",
         "//partition:partitioner",
         "//partition:plan",
+        "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status:statusor",
     ],

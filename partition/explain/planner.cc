@@ -122,20 +122,31 @@ absl::StatusOr<Solution> Planner::Solve(
   for (NodeId n = 0; n < graph_.num_nodes(); ++n) {
     takers[n] = Takers(n, solution.cleared);
   }
+  // Many fixes change no node's place, as it breaks another rule too.
+  constexpr size_t kMostRemembered = 1 << 18;  // In nodes.
+  if (const auto known = plans_.find(takers); known != plans_.end()) {
+    solution.plan = known->second;
+    return solution;
+  }
+  KERF_ASSIGN_OR_RETURN(solution.plan, PlanFor(takers));
+  if ((plans_.size() + 1) * takers.size() < kMostRemembered)
+    plans_[std::move(takers)] = solution.plan;
+  return solution;
+}
+
+absl::StatusOr<Plan> Planner::PlanFor(std::vector<BackendSet> takers) const {
   const std::vector<std::pair<NodeId, Backend>> late = HoldBack(takers);
   KERF_ASSIGN_OR_RETURN(
-      solution.plan,
+      Plan plan,
       solver_.Solve({.takers = takers,
                      .group = projection_.groups(),
                      .is_compute = is_compute_,
                      .connected = options_.connected,
                      .min_nodes = MinNodes(policy_.targets(), options_)}));
   KERF_ASSIGN_OR_RETURN(
-      solution.plan,
-      DropSmallPartitions(graph_, topology_, projection_, policy_.targets(),
-                          options_, std::move(solution.plan)));
+      plan, DropSmallPartitions(graph_, topology_, projection_,
+                                policy_.targets(), options_, std::move(plan)));
   if (!late.empty()) {
-    Plan& plan = solution.plan;
     for (const auto& [n, backend] : late) {
       plan.partition_of[n] = plan.num_partitions();
       plan.backend_of.push_back(backend);
@@ -148,8 +159,8 @@ absl::StatusOr<Solution> Planner::Solve(
   // The other objectives have weighed where each node is.
   if (options_.objective == Objective::kFewest && !options_.connected &&
       !options_.max_weight_bytes)
-    projection_.Settle(solution.plan);
-  return solution;
+    projection_.Settle(plan);
+  return plan;
 }
 
 bool Planner::OffloadsWeight(const Solution& solution, NodeId reader,

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "accel/profiles/cause.h"
 #include "graph/graph.h"
@@ -63,6 +64,7 @@ class Planner {
  private:
   BackendSet Takers(graph::NodeId node, const std::vector<bool>& cleared) const;
 
+  absl::StatusOr<Plan> PlanFor(std::vector<BackendSet> takers) const;
   // Takes the views' latecomers out of `takers`. Returns those that are to be
   // partitions of their own, as no other back end wants them.
   std::vector<std::pair<graph::NodeId, Backend>> HoldBack(
@@ -79,6 +81,7 @@ class Planner {
   const Projection projection_;
   std::vector<uint8_t> is_compute_;
   const Solver solver_;
+  mutable absl::flat_hash_map<std::vector<BackendSet>, Plan> plans_;
 };
 
 }  // namespace kerf::partition

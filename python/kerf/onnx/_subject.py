@@ -73,9 +73,11 @@ def _require_weights(path: str, graph: Any) -> None:
     """A missing data file is no fault of the back end's."""
     for tensor in graph.initializer:
         for entry in tensor.external_data:
-            if entry.key == "location" and not Path(path).parent.joinpath(_text(entry.value)).exists():
+            file = Path(path).parent / _text(entry.value)
+            if entry.key == "location" and not file.exists():
                 raise KerfError(
-                    f"the real back end needs the model's weights, and {entry.value!r} is missing; put it beside the model"
+                    f"the real back end needs the model's weights, and {entry.value!r} "
+                    "is missing; put it beside the model"
                 )
 
 

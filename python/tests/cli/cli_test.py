@@ -232,7 +232,13 @@ def test_bash_completion(line, expected):
 @pytest.mark.parametrize("form", ["text", "markdown", "html", "dot"])
 @pytest.mark.parametrize("gate", ["--max_partitions=99", "--min_offload=0"])
 def test_a_load_failure_leads_the_report_and_fails_every_gate(form, gate):
-    done = kerf("partition", "examples/tiny_qwen2.onnx", "--backend=qnn", gate, f"--format={form}")
+    done = kerf(
+        "partition",
+        "examples/tiny_qwen2.onnx",
+        "--backend=qnn",
+        gate,
+        f"--format={form}",
+    )
     assert done.returncode == 1
     assert "does not load on qnn" in done.stderr
     assert "does not load" in done.stdout[:400]

@@ -43,7 +43,9 @@ def test_the_operators_with_no_cuda_kernel_are_those_that_ort_cuda_lacks(tmp_pat
     path.write_text("\n".join(["x = input()", *calls, f"return {results}"]))
     breaks = capture(path, "--min_nodes=1")["breaks"]
     assert not ops - taken - {each["op"] for each in breaks}
-    assert not taken & {b["op"] for b in breaks if b["detail"].endswith("kernel for it")}
+    assert not taken & {
+        b["op"] for b in breaks if b["detail"].endswith("kernel for it")
+    }
 
 
 def read_and_write(x, index):

@@ -8,3 +8,12 @@ kerf_py_test(
         "//python/tests/split:support",
     ],
 )
+
+filegroup(
+    name = "random_models",
+    srcs = [
+        "optimiser.py",
+        "random_test.py",
+    ],
+    visibility = ["//fuzz:__pkg__"],
+)

@@ -44,6 +44,7 @@ def operators(path):
     lines = [
         line
         for line in text.splitlines()
-        if not (m := re.search(r'DequantizeLinear\(("[^"]*"|[^\s,]+),', line)) or m[1] not in weights
+        if not (m := re.search(r'DequantizeLinear\(("[^"]*"|[^\s,]+),', line))
+        or m[1] not in weights
     ]
     return Counter(_CALL.findall("\n".join(lines))), real

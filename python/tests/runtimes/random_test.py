@@ -151,7 +151,9 @@ def test_plans_place_each_node_once_and_split_into_the_same_numbers(tmp_path, se
     values = {"x": floats(2, 4, 8), "z": floats(2, 4, 8, seed=1)}
     # The optimiser is off, as merging quantise steps moves numbers by itself.
     expected = run(result.model, values)["y"]
-    for stage, path in zip(result.manifest["stages"], result.check().paths, strict=True):
+    for stage, path in zip(
+        result.manifest["stages"], result.check().paths, strict=True
+    ):
         values |= run(path, {name: values[name] for name in stage["inputs"]})
     np.testing.assert_array_equal(values["y"], expected)
 
