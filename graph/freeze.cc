@@ -13,19 +13,10 @@
 namespace kerf::graph {
 namespace {
 
-// Whether only deleted nodes read `n`, which stays: the user placed it.
-bool IsKeptForItsOwnSake(const Graph& graph, const std::vector<bool>& deleted,
-                         NodeId n) {
-  return !deleted[n] && std::ranges::all_of(graph.outputs(n), [&](ValueId v) {
-    return v == kNoValue ||
-           std::ranges::all_of(graph.users(v),
-                               [&](NodeId reader) { return deleted[reader]; });
-  });
-}
-
 // The Shapes that `node` rests on. Absent if it cannot be copied cheaply.
-std::optional<std::vector<NodeId>> ShapesBehind(
-    const Graph& graph, const std::vector<bool>& deleted, NodeId node) {
+std::optional<std::vector<NodeId>> ShapesBehind(const Graph& graph,
+                                                std::span<const Fate> fates,
+                                                NodeId node) {
   constexpr size_t kMostCopied = 32;
   std::vector<NodeId> met = {node}, shapes;
   for (size_t i = 0; i < met.size(); ++i) {
@@ -35,7 +26,7 @@ std::optional<std::vector<NodeId>> ShapesBehind(
       continue;
     }
     if (graph.is_impure(n) || !graph.bodies(n).empty() ||
-        IsKeptForItsOwnSake(graph, deleted, n))
+        fates[n] == Fate::kPinned)
       return std::nullopt;
     for (const ValueId v : graph.reads(n)) {
       if (v == kNoValue || graph.is_constant(v) || graph.producer(v) == kNoNode)
@@ -59,11 +50,11 @@ bool IsTargetOf(const Graph& graph, ValueId v, NodeId reader) {
 class Freezer {
  public:
   static std::optional<Graph> Run(const Graph& graph,
-                                  const std::vector<bool>& deleted) {
+                                  std::span<const Fate> fates) {
     std::vector<bool> frozen(graph.num_nodes());
     absl::flat_hash_map<NodeId, std::vector<NodeId>> waits;  // By Reshape.
     for (NodeId n = graph.num_nodes() - 1; n >= 0; --n) {
-      if (!deleted[n] || graph.is_constant_node(n) ||
+      if (fates[n] != Fate::kDeleted || graph.is_constant_node(n) ||
           graph.row(n).Has(ops::kMeasures) || graph.outputs(n).size() != 1 ||
           graph.outputs(n)[0] == kNoValue) {
         continue;
@@ -78,7 +69,7 @@ class Freezer {
           !std::ranges::all_of(readers, is_done))
         continue;
       const std::optional<std::vector<NodeId>> shapes =
-          ShapesBehind(graph, deleted, n);
+          ShapesBehind(graph, fates, n);
       frozen[n] = shapes.has_value();
       for (const NodeId reader : readers) {
         if (shapes && !frozen[reader]) waits[reader] = *shapes;
@@ -102,9 +93,8 @@ class Freezer {
   }
 };
 
-std::optional<Graph> Frozen(const Graph& graph,
-                            const std::vector<bool>& deleted) {
-  return Freezer::Run(graph, deleted);
+std::optional<Graph> Frozen(const Graph& graph, std::span<const Fate> fates) {
+  return Freezer::Run(graph, fates);
 }
 
 }  // namespace kerf::graph

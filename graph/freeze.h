@@ -5,18 +5,24 @@
 #ifndef KERF_GRAPH_FREEZE_H_
 #define KERF_GRAPH_FREEZE_H_
 
+#include <cstdint>
 #include <optional>
-#include <vector>
+#include <span>
 
 #include "graph/graph.h"
 
 namespace kerf::graph {
 
-// `graph`, with the same ids, and with those of the `deleted` nodes constant
+enum class Fate : uint8_t {
+  kDeleted,
+  kRuns,
+  kPinned,  // It runs where the user says, so it is never copied.
+};
+
+// `graph`, with the same ids, and with those of the deleted nodes constant
 // that lead only to a Reshape's target, by a few pure steps. That Reshape then
 // runs after each Shape behind its target. Absent if there is none. Linear.
-std::optional<Graph> Frozen(const Graph& graph,
-                            const std::vector<bool>& deleted);
+std::optional<Graph> Frozen(const Graph& graph, std::span<const Fate> fates);
 
 }  // namespace kerf::graph
 

@@ -15,7 +15,8 @@ namespace {
 using ::testing::ElementsAre;
 
 // `size` is worked out by `how`, and read by a deleted Concat and a live Neg.
-std::optional<Graph> FrozenWith(std::string_view how) {
+std::optional<Graph> FrozenWith(std::string_view how,
+                                Fate of_size = Fate::kRuns) {
   const Graph graph = ParseOrDie(absl::StrCat(R"(
     x: float32[n,4] = input()
     k: int64[1] = weight() is [0]
@@ -26,10 +27,10 @@ std::optional<Graph> FrozenWith(std::string_view how) {
     y = Reshape(x, target)
     z = Neg(size)
     return y, z)"));
-  std::vector<bool> deleted(graph.num_nodes(), true);
-  for (const char* name : {"size", "y", "z"})
-    deleted[NodeNamed(graph, name)] = false;
-  return Frozen(graph, deleted);
+  std::vector<Fate> fates(graph.num_nodes(), Fate::kRuns);
+  fates[NodeNamed(graph, "size")] = of_size;
+  fates[NodeNamed(graph, "target")] = Fate::kDeleted;
+  return Frozen(graph, fates);
 }
 
 TEST(FreezeTest, ADeletedTargetIsConstantAndItsReshapeWaitsForTheShape) {
@@ -41,7 +42,8 @@ TEST(FreezeTest, ADeletedTargetIsConstantAndItsReshapeWaitsForTheShape) {
               ElementsAre(NodeNamed(graph, "shape")));
 }
 
-TEST(FreezeTest, WhatDrawsIsNeverCopied) {
+TEST(FreezeTest, WhatDrawsOrIsPinnedIsNeverCopied) {
+  EXPECT_FALSE(FrozenWith("Gather(shape, k)", Fate::kPinned).has_value());
   EXPECT_FALSE(FrozenWith("RandomUniformLike(shape)").has_value());
 }
 

@@ -192,6 +192,7 @@ class Compiler {
 
   absl::StatusOr<RuleSet> CompileSet(const OpRules& op) const {
     RuleSet set;
+    set.advice = op.advice();
     if (!op.opsets().empty()) {
       if (is_aten()) return Error("opsets", op.opsets(), "ATen has no opsets");
       KERF_ASSIGN_OR_RETURN(set.opsets,

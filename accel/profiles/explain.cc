@@ -12,6 +12,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "accel/profiles/dynamic_dims.h"
 #include "accel/profiles/evaluate.h"
 #include "accel/profiles/rule.h"
@@ -38,8 +39,21 @@ std::string OrList(std::span<const std::string> words) {
                       " or ", words.back());
 }
 
+// "that of input 1" for rank(input[1]), and "its pads[2:]" for attr pads[2:].
+std::string InWords(const Test& other, std::string_view spelling) {
+  if (absl::ConsumePrefix(&spelling, "attr ") ||
+      absl::ConsumePrefix(&spelling, "axis "))
+    return absl::StrCat("its ", spelling);
+  if (other.subject == Subject::kOpset) return "the opset";
+  return absl::StrCat(
+      "that of ",
+      other.tensors.side == Tensors::Side::kOutputs ? "output " : "input ",
+      other.tensors.range.begin);
+}
+
 std::string Wanted(const Test& test) {
-  std::string values = OrList(test.words);
+  std::string values =
+      test.other ? InWords(*test.other, test.words[0]) : OrList(test.words);
   switch (test.predicate) {
     case Predicate::kNotIn:
       return "anything but " + values;
@@ -179,7 +193,11 @@ class Explainer {
   Failure Attribute() const {
     const std::string& name = test_.attribute;
     Failure failure{{Cause::kAttribute, absl::StrCat(op_, ":", name)}, "", ""};
-    if (test_.predicate == Predicate::kAbsent) {
+    if (test_.other) {
+      failure.detail =
+          absl::StrCat(name, " does not fit; needs ", test_.text, context_);
+      failure.change = absl::StrCat("use ", op_, " where ", test_.text);
+    } else if (test_.predicate == Predicate::kAbsent) {
       failure.detail = absl::StrCat(name, " is set", Needs("it left out"));
       failure.change = absl::StrCat("use ", op_, " without ", name);
     } else if (test_.predicate == Predicate::kPresent) {
@@ -333,7 +351,9 @@ class Explainer {
     if (test_.subject == Subject::kRank) {
       return {{Cause::kRank, op_},
               absl::StrCat(place_, " has rank ", found, Needs(wanted)),
-              absl::StrCat("use ", op_, " at rank ", wanted)};
+              test_.other ? absl::StrCat("make the rank of ", place_, " of ",
+                                         op_, " ", wanted)
+                          : absl::StrCat("use ", op_, " at rank ", wanted)};
     }
     return {
         {Cause::kShape, op_},

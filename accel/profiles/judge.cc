@@ -1,6 +1,7 @@
 #include "accel/profiles/judge.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -39,8 +40,12 @@ bool NodeJudge::Holds(std::span<const Test> conditions) const {
 }
 
 void NodeJudge::Apply(const RuleSet& rules) {
+  const size_t before = verdict_.failures.size();
   if (rules.opsets) Apply(*rules.opsets, rules.profile_wide);
   for (const Rule& rule : rules.rules) Apply(rule, rules.profile_wide);
+  for (size_t i = before; !rules.advice.empty() && i < verdict_.failures.size();
+       ++i)
+    verdict_.failures[i].change = rules.advice;
   for (const RuleSet::Caveat& caveat : rules.caveats) {
     Tested doubt;
     if (AllHold(caveat.conditions, doubt) != Truth::kFalse) {

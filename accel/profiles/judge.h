@@ -27,6 +27,7 @@ struct RuleSet {
   std::optional<OpsetRange> opsets;
   std::vector<Rule> rules;
   std::vector<Caveat> caveats;
+  std::string advice;
   // One export clears an opset failure of these rules for every operator, so
   // such failures share a cause.
   bool profile_wide = false;

@@ -157,7 +157,8 @@ class Parser {
   }
 
   std::string_view Since(const char* start) const {
-    return absl::StripAsciiWhitespace(std::string_view(start, token_.data()));
+    return absl::StripAsciiWhitespace(
+        std::string_view(start, token_.data() - start));
   }
 
   absl::Status Expected(std::string_view what,

@@ -52,3 +52,9 @@ kerf_py_test(
         ":scoring",
     ],
 )
+
+filegroup(
+    name = "models",
+    srcs = glob(["recorded/*.onnx.gz"]),
+    visibility = ["//python/tests/runtimes:__pkg__"],
+)

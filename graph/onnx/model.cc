@@ -86,10 +86,11 @@ absl::StatusOr<OnnxModel> OnnxModel::Infer(std::shared_ptr<const OnnxFile> file,
 void OnnxModel::FoldAsPlanned(
     const absl::flat_hash_set<std::string_view>& constants) {
   if (std::optional<Graph> thawed = Thawed(graph_)) graph_ = *std::move(thawed);
-  std::vector<bool> deleted(graph_.num_nodes());
+  std::vector<Fate> fates(graph_.num_nodes());
   for (NodeId n = 0; n < graph_.num_nodes(); ++n)
-    deleted[n] = constants.contains(graph_.node_name(n));
-  if (std::optional<Graph> frozen = Frozen(graph_, deleted))
+    fates[n] =
+        constants.contains(graph_.node_name(n)) ? Fate::kDeleted : Fate::kRuns;
+  if (std::optional<Graph> frozen = Frozen(graph_, fates))
     graph_ = *std::move(frozen);
 }
 

@@ -151,9 +151,11 @@ cc_library(
     hdrs = ["what_if.h"],
     deps = [
         ":examples",
+        ":options",
         ":planner",
         ":verdicts",
         "//accel/profiles:cause",
+        "//accel/profiles:profile_cc_proto",
         "//base:status_macros",
         "//base:suggest",
         "//graph",
@@ -354,6 +356,7 @@ cc_library(
         "//partition:report_cc_proto",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:flat_hash_set",
+        "@com_google_absl//absl/container:node_hash_map",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -101,6 +101,14 @@ absl::StatusOr<Explanation> ExplainWith(const graph::Model& model,
   KERF_ASSIGN_OR_RETURN(WhatIf::Result result, what_if.Solve(fixed));
 
   Report report = Describe(*result.planner, result.solution);
+  auto& failures = *report.mutable_load_failures();
+  failures.erase(std::remove_if(failures.begin(), failures.end(),
+                                [&](const LoadFailure& failure) {
+                                  return std::ranges::count(
+                                             fixed, accel::Cause::Parse(
+                                                        failure.cause())) > 0;
+                                }),
+                 failures.end());
   ModelInfo& info = *report.mutable_model();
   info.set_file(FileName(model.path()));
   info.set_dialect(DialectName(graph.dialect()));

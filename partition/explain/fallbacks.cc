@@ -28,6 +28,9 @@ namespace {
 
 using graph::NodeId;
 
+// The subject of the one cause of all nodes that never run.
+constexpr std::string_view kRewritten = "rewritten";
+
 struct Why {
   std::string_view reason;
   accel::Cause cause;
@@ -76,10 +79,9 @@ class Explainer {
     if (std::optional<Why> why = Refusal(node)) return *std::move(why);
     const auto culprit = culprit_.find(planner_.projection().groups()[node]);
     if (planner_.projection().floats(node) && culprit == culprit_.end()) {
-      return {
-          "group",
-          {accel::Cause::kGroup},
-          "the runtime rewrites it away; it is listed with a node on the host"};
+      return {"group",
+              {accel::Cause::kGroup, std::string(kRewritten)},
+              "rewritten away, and listed with a node on the host"};
     }
     switch (solution_.plan.demotion[node]) {
       case Demotion::kTooSmall:
@@ -116,7 +118,7 @@ class Explainer {
     const std::string op = QualifiedName(graph_.op(other));
     return {
         "group",
-        {accel::Cause::kGroup, op},
+        {accel::Cause::kGroup, runs ? op : std::string(kRewritten)},
         absl::StrCat(
             runs ? "in one group with '" : "rewritten away, and listed with '",
             graph_.node_name(other), "' (", op, "), which falls back")};
@@ -183,10 +185,15 @@ void GroupByCause(Report& report) {
       cause->add_ops(fallback.op());
     }
   }
+  const std::string last =
+      accel::Cause{accel::Cause::kGroup, std::string(kRewritten)}.ToString();
+  const auto weight = [&](const Cause& cause) {
+    return cause.cause() == last ? 0 : cause.count();
+  };
   auto& all = *report.mutable_causes();
   std::stable_sort(
       all.pointer_begin(), all.pointer_end(),
-      [](const auto* a, const auto* b) { return a->count() > b->count(); });
+      [&](const auto* a, const auto* b) { return weight(*a) > weight(*b); });
 }
 
 }  // namespace

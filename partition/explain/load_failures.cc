@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/container/node_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "accel/profiles/cause.h"
 #include "accel/profiles/profile.h"
@@ -24,6 +25,8 @@
 namespace kerf::partition {
 namespace {
 
+using Rules = std::vector<const accel::LoadFailureRule*>;
+
 class Finder {
  public:
   Finder(const Planner& planner, const Solution& solution, int backend,
@@ -36,7 +39,6 @@ class Finder {
 
   void AddHazards() {
     const View& view = planner_.views()[backend_];
-    absl::flat_hash_map<const accel::LoadFailureRule*, LoadFailure*> entries;
     for (const accel::Hazard& hazard : profile_.FindHazards(view.graph())) {
       std::vector<NodeId> nodes;
       for (const NodeId n : hazard.nodes) {
@@ -45,10 +47,18 @@ class Finder {
           nodes.push_back(view.owner(n));
       }
       if (nodes.empty() || !Happens(*hazard.rule, nodes)) continue;
-      LoadFailure*& entry = entries[hazard.rule];
-      if (entry == nullptr) entry = &Start(*hazard.rule);
       std::ranges::sort(nodes);
-      for (const NodeId n : nodes) List(n, *entry);
+      for (const NodeId n : nodes) List(n, EntryOf(*hazard.rule));
+    }
+    const graph::Graph& file = planner_.graph();
+    for (NodeId n = 0; file.nesting() > 0 && n < file.num_nodes(); ++n) {
+      const PartitionId p = solution_.plan.partition_of[n];
+      if (p == kNoPartition || solution_.plan.backend_of[p] != backend_)
+        continue;
+      for (const graph::Body& body : file.bodies(n)) {
+        for (const accel::LoadFailureRule* rule : MetInside(*body.graph))
+          List(n, EntryOf(*rule));
+      }
     }
   }
 
@@ -57,9 +67,8 @@ class Finder {
          profile_.proto().load_failures()) {
       const std::vector<NodeId> nodes =
           rule.if_no_inputs() ? FirstWithoutInputs() : std::vector<NodeId>();
-      if (nodes.empty()) continue;
-      LoadFailure& entry = Start(rule);
-      for (const NodeId n : nodes) List(n, entry);
+
+      for (const NodeId n : nodes) List(n, EntryOf(rule));
     }
   }
 
@@ -108,10 +117,31 @@ class Finder {
     return entry;
   }
 
-  LoadFailure& Start(const accel::LoadFailureRule& rule) {
-    LoadFailure& entry = Start(rule.cause(), rule.detail(), rule.advice());
-    if (!rule.seen_on().empty()) entry.set_seen_on(rule.seen_on());
-    return entry;
+  LoadFailure& EntryOf(const accel::LoadFailureRule& rule) {
+    LoadFailure*& entry = entries_[&rule];
+    if (entry != nullptr) return *entry;
+    entry = &Start(rule.cause(), rule.detail(), rule.advice());
+    if (!rule.seen_on().empty()) entry->set_seen_on(rule.seen_on());
+    return *entry;
+  }
+
+  // The rules that a body meets, at any depth, if all of it is taken.
+  const Rules& MetInside(const graph::Graph& body) {
+    const auto [at, added] = bodies_.try_emplace(&body);
+    Rules& rules = at->second;
+    if (!added || profile_.proto().load_failures().empty()) return rules;
+    const auto add = [&](const accel::LoadFailureRule* rule) {
+      if (!rule->if_refused() && std::ranges::count(rules, rule) == 0)
+        rules.push_back(rule);
+    };
+    const View view(body, planner_.policy(), backend_, /*top_level=*/false);
+    for (const accel::Hazard& hazard : profile_.FindHazards(view.graph()))
+      add(hazard.rule);
+    for (NodeId n = 0; n < body.num_nodes(); ++n) {
+      for (const graph::Body& inner : body.bodies(n))
+        std::ranges::for_each(MetInside(*inner.graph), add);
+    }
+    return rules;
   }
 
   // The runtime's first partition has every node that needs no earlier one.
@@ -154,6 +184,8 @@ class Finder {
   const int backend_;
   const accel::Profile& profile_;
   Report& report_;
+  absl::flat_hash_map<const accel::LoadFailureRule*, LoadFailure*> entries_;
+  absl::node_hash_map<const graph::Graph*, Rules> bodies_;
   absl::flat_hash_set<std::pair<const LoadFailure*, NodeId>> listed_;
 };
 

@@ -16,6 +16,7 @@
 #include "graph/graph.h"
 #include "graph/ops/nodes.h"
 #include "graph/thaw.h"
+#include "graph/topology.h"
 #include "partition/explain/options.h"
 #include "partition/explain/policy.h"
 #include "partition/explain/small_partitions.h"
@@ -48,12 +49,17 @@ std::vector<View> Views(const graph::Graph& graph, const Policy& policy) {
 }
 
 std::optional<graph::Graph> FrozenFor(std::span<const View> views) {
-  std::vector<bool> deleted(views[0].file().num_nodes(), true);
+  using graph::Fate;
+  std::vector<Fate> fates(views[0].file().num_nodes(), Fate::kDeleted);
   for (const View& view : views) {
     if (view.rewritten() == nullptr) return std::nullopt;
-    for (const NodeId n : view.rewritten()->origins.items) deleted[n] = false;
+    for (const NodeId n : view.rewritten()->owners) {
+      if (n != graph::kNoNode)
+        fates[n] =
+            std::max(fates[n], view.keeps(n) ? Fate::kPinned : Fate::kRuns);
+    }
   }
-  return Frozen(views[0].file(), deleted);
+  return Frozen(views[0].file(), fates);
 }
 
 }  // namespace

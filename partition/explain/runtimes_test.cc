@@ -60,7 +60,8 @@ constexpr std::string_view kNoOps = R"(
 
 TEST(RuntimesTest, RemovedNodesMakeNoPartitionAndAreNotBlamed) {
   const Report report = Planned(kNoOps, Npu("drops {}"));
-  EXPECT_EQ(Layout(report), " / a:Erf b:group:Erf c:group:Erf y:Erf");
+  EXPECT_EQ(Layout(report),
+            " / a:Erf b:group:rewritten c:group:rewritten y:Erf");
   EXPECT_EQ(report.rewrites(0).name(), "no_ops");
   EXPECT_THAT(report.rewrites(0).nodes(), ElementsAre("b", "c"));
 }
@@ -83,7 +84,7 @@ TEST(RuntimesTest, FusedNodesShareTheVerdictOnTheirReplacement) {
   EXPECT_EQ(Layout(Planned(kLinear, Npu("drops {}"))), "m y /");
   const Report refused =
       Planned(kLinear, Npu("drops {}"), {.unsupported = {"Gemm"}});
-  EXPECT_EQ(Layout(refused), " / m:Gemm y:group:MatMul");
+  EXPECT_EQ(Layout(refused), " / m:Gemm y:group:rewritten");
   EXPECT_EQ(refused.fallbacks(0).op(), "Gemm");
 }
 
@@ -106,7 +107,7 @@ constexpr std::string_view kSharedStep = R"(
 TEST(RuntimesTest, EachGroupHasItsOwnCopyOfAStep) {
   EXPECT_EQ(Layout(Planned(kSharedStep,
                            Npu(R"(drops {} op { name: "DequantizeLinear" })"))),
-            "r rq / d:group e:Erf eq:group:Erf");
+            "r rq / d:group:rewritten e:Erf eq:group:Erf");
 }
 
 TEST(RuntimesTest, WithoutGroupsAReaderIsTakenWhileItsWeightFallsBack) {
@@ -168,6 +169,37 @@ TEST(RuntimesTest, ALoadFailureNeedsItsWholePatternOnTheBackEnd) {
   EXPECT_THAT(
       Planned(kIslands, profile, {.pins = {{"c", "host"}}}).load_failures(),
       IsEmpty());
+}
+
+TEST(RuntimesTest, ALoadFailureIsFoundInAFunctionAndCanBeAssumedFixed) {
+  constexpr std::string_view kGraph = R"(
+    x: float32[2] = input()
+    y = local::F(x) {
+      function F {
+        p: float32[2] = input()
+        q: float32[2] = Neg(p)
+        return q
+      }
+    }
+    return y)";
+  const std::string profile = Npu(
+      R"(load_failures { pattern { name: "Neg" } cause: "neg" detail: "no" })");
+  const Report report = Planned(kGraph, profile);
+  ASSERT_EQ(report.load_failures_size(), 1);
+  EXPECT_THAT(report.load_failures(0).nodes(), ElementsAre("y"));
+  EXPECT_THAT(
+      Planned(kGraph, profile, {.assume_fixed = {accel::Cause::Parse("neg")}})
+          .load_failures(),
+      IsEmpty());
+}
+
+TEST(RuntimesTest, AnEntryCanGiveItsOwnAdvice) {
+  const std::string profile = Npu(R"pb(op {
+                                         name: "Erf"
+                                         require: "rank(input[0]) == 2"
+                                         advice: "turn it on"
+                                       })pb");
+  EXPECT_EQ(Planned(kIslands, profile).fixes(0).change(), "turn it on");
 }
 
 TEST(RuntimesTest, AllOrNothingFailsOnEachCauseUntilItIsFixed) {

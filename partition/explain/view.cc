@@ -61,6 +61,15 @@ std::vector<bool> Kept(const Graph& file, const Policy& policy, int backend,
   return kept;
 }
 
+// Then the runtime expands every function before it partitions.
+bool CallsAFunction(const Graph& graph) {
+  for (NodeId n = 0; graph.nesting() > 0 && n < graph.num_nodes(); ++n) {
+    if (std::ranges::any_of(graph.bodies(n), &graph::Body::is_function))
+      return true;
+  }
+  return false;
+}
+
 // The nodes that the runtime sets in a group with their quantise steps.
 std::vector<bool> FormUnits(const Graph& graph, const accel::Profile& profile) {
   std::vector<bool> may(graph.num_ops()), forms(graph.num_nodes());
@@ -81,9 +90,9 @@ View::View(const Graph& file, const Policy& policy, int backend, bool top_level)
     groups_quantized_ =
         !proto.has_groups_quantized() || proto.groups_quantized();
     if (const auto stages = Stages(proto, groups_quantized_); !stages.empty()) {
+      kept_ = Kept(file, policy, backend, top_level);
       // It fails only on a graph that is at a limit already.
-      absl::StatusOr<rewrite::Rewritten> result =
-          Rewrite(file, stages, Kept(file, policy, backend, top_level));
+      absl::StatusOr<rewrite::Rewritten> result = Rewrite(file, stages, kept_);
       if (result.ok())
         rewritten_ = std::make_unique<rewrite::Rewritten>(*std::move(result));
     }
@@ -99,7 +108,7 @@ View::View(const Graph& file, const Policy& policy, int backend, bool top_level)
   if (!rewritten_) return;
   // The providers that keep shapes on the host have a kernel for each node.
   for (const rewrite::Rewritten::Step& step : rewritten_->steps) {
-    if (step.name == runtimes::kExpansion &&
+    if (step.name == runtimes::kExpansion && !CallsAFunction(file) &&
         !policy.targets()[backend].profile->proto().keeps_shapes_on_host())
       latecomers_ = step.nodes;
   }

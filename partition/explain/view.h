@@ -30,6 +30,8 @@ class View {
   }
   // Null if the file itself is judged.
   const rewrite::Rewritten* rewritten() const { return rewritten_.get(); }
+  // Whether rewrites had to leave this node of the file alone.
+  bool keeps(graph::NodeId n) const { return !kept_.empty() && kept_[n]; }
   // Whether the back end places an operator with its quantise steps.
   bool groups_quantized() const { return groups_quantized_; }
   // The file's nodes that the back end gets only after it has compiled the
@@ -46,6 +48,7 @@ class View {
  private:
   const graph::Graph& file_;
   std::unique_ptr<rewrite::Rewritten> rewritten_;
+  std::vector<bool> kept_;
   bool groups_quantized_ = true;
   std::vector<int32_t> groups_;
   std::span<const graph::NodeId> latecomers_;

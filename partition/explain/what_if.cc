@@ -14,10 +14,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "accel/profiles/cause.h"
+#include "accel/profiles/profile.pb.h"
 #include "base/status_macros.h"
 #include "base/suggest.h"
 #include "graph/graph.h"
 #include "graph/model.h"
+#include "partition/explain/options.h"
 #include "partition/explain/planner.h"
 #include "partition/explain/verdicts.h"
 
@@ -63,6 +65,12 @@ absl::StatusOr<std::vector<accel::Cause>> WhatIf::Resolve(
     }
   };
   add_those_of(planner_);
+  for (const Target& target : planner_.policy().targets()) {
+    if (!target.profile) continue;
+    for (const accel::LoadFailureRule& rule :
+         target.profile->proto().load_failures())
+      known.insert(accel::Cause::Parse(rule.cause()));
+  }
   for (const std::string& name : examples_.dims()) {
     known.insert({accel::Cause{accel::Cause::kDimension, "*"},
                   accel::Cause{accel::Cause::kDimension, name}});

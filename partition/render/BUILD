@@ -130,6 +130,7 @@ cc_library(
         "//graph",
         "//graph:topology",
         "//partition:report_cc_proto",
+        "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "graph/graph.h"
 #include "graph/topology.h"
@@ -28,8 +29,10 @@ bool LooksUnnamed(const graph::Graph& graph) {
   return graph.dialect() == graph::Dialect::kOnnx;
 }
 
-void AddResult(const Scene& scene, const partition::Report& report, NodeId n,
-               JsonWriter& json) {
+using Failures = absl::flat_hash_map<NodeId, const partition::LoadFailure*>;
+
+void AddResult(const Scene& scene, const partition::Report& report,
+               const Failures& failures, NodeId n, JsonWriter& json) {
   std::string value = "constant";
   std::string_view colour = "#e5e7eb";
   if (scene.step_of[n] != kNoStep) {
@@ -39,6 +42,10 @@ void AddResult(const Scene& scene, const partition::Report& report, NodeId n,
                 ? absl::StrCat("host: ", scene.fallback_of[n]->detail())
                 : absl::StrCat("partition ", step.partition, " on ",
                                report.partitions(step.partition).backend());
+  }
+  if (const auto failure = failures.find(n); failure != failures.end()) {
+    value = absl::StrCat("does not load: ", failure->second->detail());
+    colour = "#fca5a5";
   }
   json.Object([&] {
     json.Key("value").Add(value);
@@ -53,14 +60,19 @@ std::string ModelExplorerData(const graph::Graph& graph,
                               const partition::Report& report) {
   const Scene scene(graph, report);
   const bool unnamed = LooksUnnamed(graph);
+  Failures failures;
+  for (const partition::LoadFailure& failure : report.load_failures()) {
+    for (const std::string& node : failure.nodes())
+      failures[scene.Find(node)] = &failure;
+  }
   JsonWriter json;
   const auto results = [&] {
     for (NodeId n = 0; n < graph.num_nodes(); ++n) {
-      AddResult(scene, report, n, json.Key(graph.node_name(n)));
+      AddResult(scene, report, failures, n, json.Key(graph.node_name(n)));
       if (!unnamed) continue;
       // The ONNX adapter's names for such nodes: node, node_1, node_2...
       const int place = graph.source_index(n);
-      AddResult(scene, report, n,
+      AddResult(scene, report, failures, n,
                 json.Key(place == 0 ? "node" : absl::StrCat("node_", place)));
     }
   };

@@ -143,7 +143,7 @@ class Writer {
     if (failures.empty()) return;
     Heading("Why it does not load");
     for (int i = 0; i < std::min(kCauses, failures.size()); ++i) {
-      Line("  ", style_.Red(Name(failures[i].cause())), ": ",
+      Line("  ", style_.Red(CauseWord(failures[i].cause())), ": ",
            Printable(FailureText(failures[i])));
       Line("    ", style_.Dim("at " + Few(failures[i].nodes(), 3, ", ", Name)));
       if (!failures[i].advice().empty())

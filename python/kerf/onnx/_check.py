@@ -104,7 +104,7 @@ def check(
             start = time.monotonic()
             answer = real.ask(path.expanduser(), **sizes)
             symptoms = _symptoms(report, answer)
-            failures = getattr(report, "load_failures", [])
+            failures = report.load_failures
 
             def persists(part: Path, nodes: int) -> bool:
                 nonlocal stage

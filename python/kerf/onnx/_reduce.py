@@ -138,6 +138,35 @@ class _Graph:
         }
 
 
+def _fold(part: Path, constants: set[str], out: Path) -> bool:
+    """Writes `part` with weights in place of its constant nodes, if they can run."""
+    import onnx
+    import onnxruntime as ort
+
+    model, sources = _load(part), _load(part)
+    folded = [node for node in model.graph.node if node.name in constants]
+    live = [node for node in model.graph.node if node.name not in constants]
+    read = {value for node in live for value in node.input}
+    names = [value for node in folded for value in node.output if value in read]
+    for field in ("node", "input", "output"):
+        sources.graph.ClearField(field)
+    sources.graph.node.extend(folded)
+    sources.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    options = ort.SessionOptions()
+    options.log_severity_level = 4
+    try:
+        arrays = ort.InferenceSession(sources.SerializeToString(), options).run(
+            names, {}
+        )
+    except Exception:  # ONNX Runtime's errors have no narrower base.
+        return False
+    for node in folded:
+        model.graph.node.remove(node)
+    model.graph.initializer.extend(map(onnx.numpy_helper.from_array, arrays, names))
+    onnx.save(model, out, format="protobuf")
+    return True
+
+
 def reduce_model(
     path: Path,
     report: Report,
@@ -171,7 +200,11 @@ def reduce_model(
         if not best.exists() and not holds(nodes):
             return None
         if len(nodes) > MOST_NODES:
-            shrink(nodes, holds)
+            lean = best.with_name("folded")
+            if _fold(best, set(report.constants), lean) and persists(lean, size):
+                os.replace(lean, best)
+            else:
+                shrink(nodes, holds)
         _publish(best, out)
         ops = [node.op_type for node in _load(best).graph.node]
     return Reduction(str(out), len(ops), ops)

@@ -239,3 +239,14 @@ def test_missing_weights_are_bad_input_and_no_failure(profile, tmp_path):
     (tmp_path / "w.bin").unlink()
     with pytest.raises(KerfError, match=r"'w\.bin' is missing"):
         check(path, backend=profile, provider=CPU)
+
+
+def test_a_long_constant_becomes_a_weight_in_a_reduced_model(profile, tmp_path):
+    steps = " ".join(f"c{i + 1} = Neg(c{i})" for i in range(20))
+    model = parse(
+        f"""g(float[4] x) => (float[4] y) <float[4] c0 = {{1, 2, 3, 4}}> {{
+            {steps}  y = Mul(x, c20) }}"""
+    )
+    result = check(model, backend=profile, provider=CPU, reduce=tmp_path / "bug.onnx")
+    assert result.reduced.ops == ["Mul"]
+    assert len(onnx.load(tmp_path / "bug.onnx").graph.input) == 1

@@ -229,7 +229,7 @@ def test_bash_completion(line, expected):
     assert output.decode().strip() == expected
 
 
-@pytest.mark.parametrize("form", ["text", "markdown", "html", "dot"])
+@pytest.mark.parametrize("form", ["text", "markdown", "html", "dot", "model_explorer"])
 @pytest.mark.parametrize("gate", ["--max_partitions=99", "--min_offload=0"])
 def test_a_load_failure_leads_the_report_and_fails_every_gate(form, gate):
     done = kerf(
@@ -241,8 +241,8 @@ def test_a_load_failure_leads_the_report_and_fails_every_gate(form, gate):
     )
     assert done.returncode == 1
     assert "does not load on qnn" in done.stderr
-    assert "does not load" in done.stdout[:400]
-    assert form == "dot" or "onnxruntime-qnn 2.7.0" in done.stdout
+    assert "does not load" in done.stdout[: None if form == "model_explorer" else 400]
+    assert form in ("dot", "model_explorer") or "onnxruntime-qnn 2.7.0" in done.stdout
 
 
 def test_reports_say_how_each_profile_was_checked():

@@ -17,3 +17,14 @@ filegroup(
     ],
     visibility = ["//fuzz:__pkg__"],
 )
+
+kerf_py_test(
+    name = "zoo_test",
+    data = [
+        "optimiser.py",
+        "//accel/runtimes:show",
+        "//bench/zoo:models",
+        "//python/kerf:base",
+        "//tools:partition",
+    ],
+)
