@@ -54,7 +54,7 @@ class Freezer {
     std::vector<bool> frozen(graph.num_nodes());
     absl::flat_hash_map<NodeId, std::vector<NodeId>> waits;  // By Reshape.
     for (NodeId n = graph.num_nodes() - 1; n >= 0; --n) {
-      if (fates[n] != Fate::kDeleted || graph.is_constant_node(n) ||
+      if (fates[n] > Fate::kMerged || graph.is_constant_node(n) ||
           graph.row(n).Has(ops::kMeasures) || graph.outputs(n).size() != 1 ||
           graph.outputs(n)[0] == kNoValue) {
         continue;
@@ -63,7 +63,8 @@ class Freezer {
       const std::span<const NodeId> readers = graph.users(v);
       const auto is_done = [&](NodeId reader) {
         return frozen[reader] ||
-               (graph.op(n).name == "Concat" && IsTargetOf(graph, v, reader));
+               (fates[n] == Fate::kDeleted && graph.op(n).name == "Concat" &&
+                IsTargetOf(graph, v, reader));
       };
       if (graph.is_output(v) || readers.empty() ||
           !std::ranges::all_of(readers, is_done))

@@ -15,6 +15,7 @@ namespace kerf::graph {
 
 enum class Fate : uint8_t {
   kDeleted,
+  kMerged,  // Another node does its work, if a node that runs reads it.
   kRuns,
   kPinned,  // It runs where the user says, so it is never copied.
 };

@@ -53,6 +53,8 @@ std::optional<graph::Graph> FrozenFor(std::span<const View> views) {
   std::vector<Fate> fates(views[0].file().num_nodes(), Fate::kDeleted);
   for (const View& view : views) {
     if (view.rewritten() == nullptr) return std::nullopt;
+    for (const NodeId n : view.rewritten()->origins.items)
+      fates[n] = std::max(fates[n], Fate::kMerged);
     for (const NodeId n : view.rewritten()->owners) {
       if (n != graph::kNoNode)
         fates[n] =
