@@ -61,12 +61,6 @@ std::optional<Edit> Gated(Draft& d, NodeId n) {
   return std::move(e).Finish();
 }
 
-ValueId Integers(Draft& d, std::vector<int64_t> elements) {
-  const int64_t size = std::ssize(elements);
-  return d.NewWeight({.dtype = graph::DType::kInt64, .shape = {{{size}}}},
-                     graph::Literal{.ints = std::move(elements)});
-}
-
 std::optional<Edit> GroupNormalization(Draft& d, NodeId n) {
   const ValueId x = d.In(n, 0);
   const int64_t count = d.Int(n, "num_groups", 0);
@@ -82,11 +76,11 @@ std::optional<Edit> GroupNormalization(Draft& d, NodeId n) {
       d.NewValue({.dtype = type.dtype, .shape = {{batch, {count}, {1}}}});
   const ValueId number =
       d.NewWeight({.dtype = type.dtype, .shape = {{{1}}}}, std::nullopt);
-  const ValueId axes = Integers(d, {2});
+  const ValueId axes = d.NewIntegers({2});
 
   Expansion e(d, n);
   const ValueId groups =
-      e.Call("Reshape", {x, Integers(d, {0, count, -1})}, wide);
+      e.Call("Reshape", {x, d.NewIntegers({0, count, -1})}, wide);
   const ValueId mean = e.Call("ReduceMean", {groups, axes}, narrow);
   const ValueId squares = e.Call(
       "ReduceMean", {e.Call("Mul", {groups, groups}, wide), axes}, narrow);
@@ -100,7 +94,7 @@ std::optional<Edit> GroupNormalization(Draft& d, NodeId n) {
       e.Call("Add", {e.Call("Mul", {normal, number}, wide), number}, wide);
   std::vector<int64_t> sizes;
   for (const graph::Dim& dim : *type.shape) sizes.push_back(dim.size);
-  const ValueId shape = Integers(d, std::move(sizes));
+  const ValueId shape = d.NewIntegers(std::move(sizes));
   e.Call("Reshape",
          {scaled, type.is_static() ? shape : e.Call("Shape", {x}, shape)}, x);
   return std::move(e).Finish();

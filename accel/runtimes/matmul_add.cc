@@ -1,5 +1,6 @@
 #include "accel/runtimes/matmul_add.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -48,11 +49,9 @@ graph::Type Matrix(graph::DType dtype, int64_t rows, int64_t columns) {
 }
 
 ValueId ShapeOf(Draft& d, const std::vector<graph::Dim>& dims) {
-  graph::Literal sizes;
-  for (const graph::Dim& dim : dims) sizes.ints.push_back(dim.size);
-  return d.NewWeight(
-      {.dtype = graph::DType::kInt64, .shape = {{{std::ssize(dims)}}}},
-      std::move(sizes));
+  std::vector<int64_t> sizes(dims.size());
+  std::ranges::transform(dims, sizes.begin(), &graph::Dim::size);
+  return d.NewIntegers(std::move(sizes));
 }
 
 std::optional<Edit> Match(Draft& d, NodeId product) {

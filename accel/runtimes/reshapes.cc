@@ -37,12 +37,6 @@ bool CopiesSize(const Draft& d, ValueId v, ValueId data, size_t axis) {
   return measured == data || (dim && dim == d.KnownDim(measured, axis));
 }
 
-ValueId Target(Draft& d, std::vector<int64_t> sizes) {
-  const int64_t rank = std::ssize(sizes);
-  return d.NewWeight({.dtype = graph::DType::kInt64, .shape = {{{rank}}}},
-                     graph::Literal{.ints = std::move(sizes)});
-}
-
 std::optional<Edit> ConstantTarget(Draft& d, NodeId reshape) {
   const NodeId concat = d.PrivateMaker(d.In(reshape, 1), "Concat");
   if (concat == kNoNode || d.Int(reshape, "allowzero", 0) != 0)
@@ -63,7 +57,7 @@ std::optional<Edit> ConstantTarget(Draft& d, NodeId reshape) {
     }
   }
   if (std::ranges::count(sizes, -1) > 1) return std::nullopt;
-  return Edit{.rewire = {{reshape, 1, Target(d, std::move(sizes))}}};
+  return Edit{.rewire = {{reshape, 1, d.NewIntegers(std::move(sizes))}}};
 }
 
 bool Reshapes(const Draft& d, NodeId n) {
@@ -86,7 +80,7 @@ std::optional<Edit> Run(Draft& d, NodeId first) {
   std::vector<int64_t> sizes;
   for (const graph::Dim& dim : *shape) sizes.push_back(dim.size);
   edit.add = {{"Reshape",
-               {d.In(first, 0), Target(d, std::move(sizes))},
+               {d.In(first, 0), d.NewIntegers(std::move(sizes))},
                {d.Out(edit.remove.back())}}};
   return edit;
 }

@@ -23,5 +23,6 @@ kerf_py_binary(
         "providers.py",
         "survey.py",
         "//bench:harness",
+        "//bench/zoo:scoring",
     ],
 )

@@ -130,7 +130,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="of the profiles to rewrite")
     arguments = parser.parse_args()
     folder = arguments.folder or harness.workspace() / "accel/profiles/data"
-    providers.use_environment(harness.workspace())
+    providers.use_environment()
     ort.set_default_logger_severity(4)
     rows = []
     for backend in [arguments.backend] if arguments.backend else providers.MODULES:

@@ -8,15 +8,14 @@ import functools
 import importlib
 import multiprocessing
 import os
-import subprocess
-import sys
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 import onnx
 import onnxruntime as ort
+
+from bench.zoo import truth
 
 MODULES = {"qnn": "onnxruntime_qnn", "webgpu": "onnxruntime_ep_webgpu"}
 ABORTS = "the provider aborts"
@@ -35,12 +34,9 @@ class Answer:
     partitions: int = 0
 
 
-def use_environment(workspace: Path) -> None:
-    """Makes the providers importable, installing them on first use."""
-    ensure = workspace / "third_party/environments/ensure"
-    prefix = Path(subprocess.check_output([ensure, "providers"], text=True).strip())
-    sys.path.append(str(next(prefix.glob("lib/python3.*/site-packages"))))
-    os.environ["VK_ICD_FILENAMES"] = str(next(prefix.glob("share/vulkan/icd.d/lvp*")))
+def use_environment() -> None:
+    """Makes the providers importable, and gives WebGPU a software adapter."""
+    prefix = truth.use_providers()
     os.environ["ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER"] = "1"
     ctypes.CDLL(str(prefix / "lib/libvulkan.so.1"))
 

@@ -10,7 +10,10 @@ filegroup(
         "//python/kerf/onnx",
         "//tools:partition",
     ],
-    visibility = ["//bench/onnx:__pkg__"],
+    visibility = [
+        "//bench/onnx:__pkg__",
+        "//bench/profiles:__pkg__",
+    ],
 )
 
 filegroup(

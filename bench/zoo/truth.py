@@ -41,12 +41,13 @@ def write(folder: Path, truth: Truth) -> None:
     os.replace(unfinished, folder / FILE)
 
 
-def use_providers() -> None:
-    """Installs the back ends' packages once, and makes them importable."""
+def use_providers() -> Path:
+    """Installs the back ends' packages once, makes them importable, and says where."""
     ensure = harness.workspace() / "third_party/environments/ensure"
     prefix = Path(subprocess.check_output([ensure, "providers"], text=True).strip())
     sys.path.append(str(next(prefix.glob("lib/python3.*/site-packages"))))
     os.environ["VK_ICD_FILENAMES"] = str(next(prefix.glob("share/vulkan/icd.d/lvp*")))
+    return prefix
 
 
 def record(folder: Path, backends: Iterable[str], again: bool) -> None:

@@ -63,7 +63,6 @@ struct Frame {
   }
 };
 
-// Reads one graph, or one function for one call.
 // As Graph::unstated_dims. ONNX's inference makes up a name for a lost size.
 uint32_t UnstatedDims(const onnx::ValueInfoProto& declared) {
   if (!declared.type().tensor_type().has_shape()) return kUndeclared;
@@ -77,6 +76,7 @@ uint32_t UnstatedDims(const onnx::ValueInfoProto& declared) {
   return unstated;
 }
 
+// Reads one graph, or one function for one call.
 class GraphReader : private Bodies {
  public:
   // `caller` reads the node that owns this graph or calls this function. Only a

@@ -241,6 +241,12 @@ ValueId Draft::NewWeight(graph::Type type,
   return v;
 }
 
+ValueId Draft::NewIntegers(std::vector<int64_t> elements) {
+  const int64_t size = std::ssize(elements);
+  return NewWeight({.dtype = graph::DType::kInt64, .shape = {{{size}}}},
+                   graph::Literal{.ints = std::move(elements)});
+}
+
 std::span<const ValueId> Draft::Captures(NodeId n) const {
   const NodeId like = node(n).like;
   if (like == kNoNode) return {};

@@ -114,6 +114,8 @@ class Draft {
   // For an edit's nodes to write, and to read.
   ValueId NewValue(graph::Type type);
   ValueId NewWeight(graph::Type type, std::optional<graph::Literal> elements);
+  // A weight that is a vector of int64, such as a shape.
+  ValueId NewIntegers(std::vector<int64_t> elements);
 
   // Edits are listed under `name` from now on. It must outlive this.
   void Begin(std::string_view name) { pass_ = name; }
