@@ -33,6 +33,7 @@
 #include "base/file.h"
 #include "base/host/fake_host.h"
 #include "base/proto_io.h"
+#include "base/status_macros.h"
 #include "base/text.h"
 #include "base/text_file.h"
 #include "cudagraphs/planning/capture.h"
@@ -46,10 +47,12 @@
 #include "graph/graph.h"
 #include "graph/load.h"
 #include "graph/model.h"
+#include "graph/onnx/model.h"
 #include "graph/overrides.h"
 #include "graph/proto_form.h"
 #include "graph/pt2/testing.h"
 #include "graph/text_form.h"
+#include "partition/baseline.h"
 #include "partition/cost/node_times.h"
 #include "partition/explain/explain.h"
 #include "partition/fix/fix.h"
@@ -126,8 +129,27 @@ void UseGraph(absl::StatusOr<graph::Graph> graph) {
   if (graph.ok()) UseModel(graph::Model(*std::move(graph)));
 }
 
-// ONNX, a .pt2 archive or a graph proto, as its seeds are.
+// ONNX, a .pt2 archive, an FX dump or a graph proto, as its seeds are.
 void Model(std::string_view bytes) { UseModel(graph::Model::FromBytes(bytes)); }
+
+absl::StatusOr<std::string> OnnxAsText(const std::string& path,
+                                       int64_t most_parsed) {
+  KERF_ASSIGN_OR_RETURN(const auto file,
+                        graph::OnnxFile::Read(path, "model", most_parsed));
+  KERF_ASSIGN_OR_RETURN(const auto model, graph::OnnxModel::Infer(
+                                              file, {}, /*with_types=*/false));
+  return ToText(model.graph());
+}
+
+// ONNX read as a very large model is, with its nodes left in wire form.
+void PackedOnnx(std::string_view bytes) {
+  const std::string path = AsFile(bytes);
+  const auto packed = OnnxAsText(path, /*most_parsed=*/0);
+  const auto parsed = OnnxAsText(path, graph::kMaxNodes);
+  Require(packed.ok() == parsed.ok(),
+          (packed.ok() ? parsed : packed).status().message());
+  Require(!packed.ok() || *packed == *parsed, "packing changes nothing");
+}
 
 // An ONNX model, beside a file of external data.
 absl::StatusOr<graph::Model> WithWeights(std::string_view bytes) {
@@ -168,8 +190,10 @@ void Fix(std::string_view bytes) {
       .out = std::filesystem::temp_directory_path() / "fixed.onnx",
       .force = true,
       .approximate = bytes.size() % 2 == 0};
-  options.plan.unsupported = {RE2::QuoteMeta(
-      graph.op_by_id(graph.num_values() % graph.num_ops()).name)};
+  options.plan.unsupported = {
+      RE2::QuoteMeta(graph.op_by_id(bytes.size() / 2 % graph.num_ops()).name)};
+  if (auto answer = Explain(*model, targets, options.plan); answer.ok())
+    fix::AddRecipes(*model, targets, options.plan, answer->report);
   const auto report = fix::Fix(*model, targets, options);
   if (!report.ok()) return;
   const auto fixed = graph::Model::Load(options.out);
@@ -180,6 +204,18 @@ void Fix(std::string_view bytes) {
   Require(again->edits().empty(), "fixing twice changes nothing");
   Require(again->before().partitions() == report->after().partitions(),
           "the written model has the plan that was reported");
+}
+
+// A decoder whose cache is given a fixed length.
+void Cache(std::string_view bytes) {
+  const auto model = WithWeights(bytes);
+  if (!model.ok()) return;
+  const fix::FixOptions options = {
+      .out = std::filesystem::temp_directory_path() / "fixed.onnx",
+      .force = true,
+      .cache_length = 12};
+  if (fix::Fix(*model, {ProfileFor(model->graph())}, options).ok())
+    RequireOk(graph::Model::Load(options.out).status());
 }
 
 // The JSON of a .pt2, which mutations seldom reach through the zip's checksums:
@@ -212,6 +248,8 @@ void Plan(std::string_view bytes) {
   graph::Overrides overrides;
   auto plan = split::ReadPlan(AsFile(bytes));
   if (!plan.ok() || !split::AddSizes(*plan, overrides).ok()) return;
+  Require(CompareWithBaseline(*plan, *plan).worse().empty(),
+          "no plan is worse than itself");
   plan->clear_model();
   const auto placement = split::PlaceByNames(SmallGraph(), *plan);
   if (placement.ok()) RequireOk(MakeStages(SmallGraph(), *placement).status());
@@ -303,13 +341,16 @@ using Target = void (*)(std::string_view);
 
 Target ChosenTarget() {
   const std::map<std::string_view, Target> targets = {
+      {"cache", Cache},
       {"devices", Devices},
       {"fix", Fix},
+      {"fx_dump", Model},
       {"graph_proto", Model},
       {"histogram", Histogram},
       {"node_times", NodeTimes},
       {"onnx", Model},
       {"operator_list", OperatorList},
+      {"packed_onnx", PackedOnnx},
       {"pasted_report", PastedReport},
       {"plan", Plan},
       {"probes", Probes},

@@ -1,5 +1,6 @@
 """Starting inputs for each fuzz target, made from Kerf's own files."""
 
+import contextlib
 import json
 import random
 import struct
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import onnx
 
+from python.tests.fix import cache_test, rules_test, trial
 from python.tests.runtimes import random_test as runtimes
 from python.tests.split.random_test import random_model
 
@@ -38,6 +40,38 @@ def _split() -> Iterable[bytes]:
                 onnx.external_data_helper.set_external_data(tensor, "weights", **where)
                 tensor.ClearField("raw_data")
         yield model.SerializeToString()
+
+
+def _fix() -> Iterable[bytes]:
+    """As `_split`, and a model for each case of each rewrite."""
+    yield from _split()
+    for case in rules_test.cases.CASES:
+        with contextlib.suppress(trial.Refusal):
+            yield trial.Trial(case, seed=0).model.SerializeToString()
+
+
+def _cache() -> Iterable[bytes]:
+    for mask in cache_test.MASKS.values():
+        yield cache_test.decoder(mask=mask).SerializeToString()
+    for position in cache_test.POSITIONS.values():
+        yield cache_test.decoder(position=position).SerializeToString()
+
+
+def _fx_dump() -> Iterable[bytes]:
+    import torch
+
+    from kerf.fx._dump import Dump
+
+    class Branches(torch.nn.Linear):
+        def forward(self, x: torch.Tensor) -> torch.Tensor:
+            y, _ = super().forward(x).relu_().clamp(max=float("inf")).max(dim=1)
+            return torch.cond(y.sum() > 0, torch.sin, torch.cos, (y,))
+
+    model, rows = Branches(4, 4), [{0: torch.export.Dim("rows")}]
+    program = torch.export.export(model, (torch.ones(3, 4),), dynamic_shapes=rows)
+    for module in (program.graph_module, program.module()):
+        yield Dump(module).to_bytes()
+        yield Dump(module, to_fuse=True).to_bytes()
 
 
 def _node_times() -> Iterable[bytes]:
@@ -83,6 +117,7 @@ def _probes() -> Iterable[bytes]:
 
 
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
+    "cache": _cache,
     "devices": lambda: [
         b"auto",
         b"-1",
@@ -93,7 +128,8 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
         b"GPU-1f,MIG-2",
     ],
     "graph_proto": lambda: _files("stored/*/graph.pb"),
-    "fix": _split,
+    "fix": _fix,
+    "fx_dump": _fx_dump,
     "histogram": lambda: [
         *_files("examples/batches.csv"),
         b"n;count\n1;1.000\n8;3\n",
@@ -110,12 +146,17 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
         b"aten::add\ntorch.ops.aten.mul.Tensor  # partial\n",
         b"Domain\tName\tMin opset\tNotes\ncom.microsoft\tGelu\t1\t2D only\n",
     ],
+    "packed_onnx": _split,
     "pasted_report": lambda: _files("examples/environment_reports/*", "stored/*/env*"),
     "plan": _plan,
     "probes": _probes,
-    "profile": lambda: _files("stored/*/profile.textproto"),
+    "profile": lambda: _files("stored/*/profile.textproto", "accel/profiles/data/*"),
     "pt2_archive": lambda: _files("examples/tiny_cnn.pt2"),
     "pt2_program": _pt2_program,
     "split": _split,
-    "text_form": lambda: _files("stored/*/graph.txt", "examples/masked_mean.txt"),
+    "text_form": lambda: [
+        *_files("stored/*/graph.txt", "examples/masked_mean.txt"),
+        b"x: float32[N,4] = input()\nw: float32[4] = weight() overridable\n"
+        b'y = Add(x, w) from(mlp.0, "net.py", 8)\nunstated 1 y\nreturn y',
+    ],
 }

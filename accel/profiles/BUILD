@@ -187,9 +187,17 @@ kerf_cc_test(
     ],
 )
 
+PROFILES = glob(["data/*.textproto"])
+
+filegroup(
+    name = "data",
+    srcs = PROFILES,
+    visibility = ["//fuzz:__pkg__"],
+)
+
 embedded_protos(
     name = "embedded_profiles",
-    srcs = glob(["data/*.textproto"]),
+    srcs = PROFILES,
     message = "kerf.accel.ProfileProto",
     proto = "profile.proto",
 )

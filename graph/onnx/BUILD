@@ -205,6 +205,7 @@ cc_library(
     srcs = ["model.cc"],
     hdrs = ["model.h"],
     visibility = [
+        "//fuzz:__pkg__",
         "//graph:__pkg__",
         "//graph/mend:__pkg__",
         "//graph/onnx/write:__pkg__",

@@ -30,3 +30,19 @@ kerf_py_test(
         "//tools:fix",
     ],
 )
+
+# The models of the rewrites' cases, and the decoders, also seed the fuzzer.
+filegroup(
+    name = "random_models",
+    srcs = glob(["cases/*.py"]) + [
+        "agreement.py",
+        "applier.py",
+        "cache_test.py",
+        "feeds.py",
+        "rules_test.py",
+        "sketch.py",
+        "trial.py",
+        "//python/tests/split:support",
+    ],
+    visibility = ["//fuzz:__pkg__"],
+)
