@@ -35,10 +35,7 @@ bool Fits(std::span<const onnx::OpSchema::FormalParameter> formals, size_t i,
 
 }  // namespace
 
-int64_t NewestOpset() {
-  static const int64_t newest = graph::onnx_reader::NewestOpset("");
-  return newest;
-}
+int64_t NewestOpset() { return graph::onnx_reader::NewestOpset(""); }
 
 const onnx::OpSchema* FindSchema(std::string_view op, int64_t opset) {
   const Schema* schema = Schema::Load("", op, opset);

@@ -1,11 +1,13 @@
 #include "graph/onnx/infer/schema.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -53,11 +55,30 @@ constexpr Entry kEntries[] = {
   {k##domain, #name, version,                                   \
    onnx::GetOpSchema<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME( \
        domain, version, name)>},
-#include <array>
-
 #include "graph/onnx/infer/schema_list.inc"
 #undef KERF_SCHEMA
 };
+
+constexpr int64_t NewestIn(std::string_view domain) {
+  int64_t newest = 0;
+  for (const Entry& entry : kEntries) {
+    if (entry.domain == domain) newest = std::max(newest, entry.version);
+  }
+  return newest;
+}
+
+// Every version of `op`, in every domain.
+std::span<const Entry* const> EntriesOf(std::string_view op) {
+  static const auto& by_op = *[] {
+    auto* index =
+        new absl::flat_hash_map<std::string_view, std::vector<const Entry*>>;
+    for (const Entry& entry : kEntries) (*index)[entry.op].push_back(&entry);
+    return index;
+  }();
+  const auto found = by_op.find(op);
+  if (found == by_op.end()) return {};
+  return found->second;
+}
 
 // Presents a Call to libonnx. A symbolic dimension goes in as its place in a
 // list, and comes out as itself.
@@ -253,20 +274,17 @@ class LibonnxSchema : public Schema {
 }  // namespace
 
 int64_t NewestOpset(std::string_view domain) {
-  int64_t newest = 0;
-  for (const Entry& entry : kEntries) {
-    if (entry.domain == domain) newest = std::max(newest, entry.version);
-  }
-  return newest;
+  constexpr int64_t kNewest = NewestIn(kOnnx);
+  return domain == kOnnx ? kNewest : NewestIn(domain);
 }
 
 const Schema* Schema::Load(std::string_view domain, std::string_view op,
                            int64_t version) {
   const Entry* best = nullptr;
-  for (const Entry& entry : kEntries) {
-    if (entry.op == op && entry.domain == domain && entry.version <= version &&
-        (best == nullptr || entry.version > best->version)) {
-      best = &entry;
+  for (const Entry* entry : EntriesOf(op)) {
+    if (entry->domain == domain && entry->version <= version &&
+        (best == nullptr || entry->version > best->version)) {
+      best = entry;
     }
   }
   if (best == nullptr) return nullptr;
