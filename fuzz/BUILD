@@ -56,12 +56,12 @@ cc_binary(
 )
 
 DATA = [
+    "fx_dump.txt",
     "seeds.py",
     ":fuzzer",
     "//bench:harness",
     "//examples:files",
     "//accel/profiles:data",
-    "//python/kerf/fx",
     "//python/tests/fix:random_models",
     "//python/tests/runtimes:random_models",
     "//python/tests/split:random_models",
@@ -76,5 +76,8 @@ kerf_py_binary(
 
 kerf_py_test(
     name = "fuzz_test",
-    data = DATA + ["fuzz.py"],
+    data = DATA + [
+        "fuzz.py",
+        "//tools:graph",
+    ],
 )

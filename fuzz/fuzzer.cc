@@ -213,8 +213,9 @@ void Cache(std::string_view bytes) {
   const fix::FixOptions options = {
       .out = std::filesystem::temp_directory_path() / "fixed.onnx",
       .force = true,
+      .plan = {.supported = {".*"}},
       .cache_length = 12};
-  if (fix::Fix(*model, {ProfileFor(model->graph())}, options).ok())
+  if (fix::Fix(*model, {}, options).ok())
     RequireOk(graph::Model::Load(options.out).status());
 }
 

@@ -43,11 +43,13 @@ def _split() -> Iterable[bytes]:
 
 
 def _fix() -> Iterable[bytes]:
-    """As `_split`, and a model for each case of each rewrite."""
+    """As `_split`, and the small models of the rewrites' cases."""
     yield from _split()
     for case in rules_test.cases.CASES:
         with contextlib.suppress(trial.Refusal):
-            yield trial.Trial(case, seed=0).model.SerializeToString()
+            model = trial.Trial(case, seed=0).model
+            if model.ByteSize() < 16_000:
+                yield model.SerializeToString()
 
 
 def _cache() -> Iterable[bytes]:
@@ -55,23 +57,6 @@ def _cache() -> Iterable[bytes]:
         yield cache_test.decoder(mask=mask).SerializeToString()
     for position in cache_test.POSITIONS.values():
         yield cache_test.decoder(position=position).SerializeToString()
-
-
-def _fx_dump() -> Iterable[bytes]:
-    import torch
-
-    from kerf.fx._dump import Dump
-
-    class Branches(torch.nn.Linear):
-        def forward(self, x: torch.Tensor) -> torch.Tensor:
-            y, _ = super().forward(x).relu_().clamp(max=float("inf")).max(dim=1)
-            return torch.cond(y.sum() > 0, torch.sin, torch.cos, (y,))
-
-    model, rows = Branches(4, 4), [{0: torch.export.Dim("rows")}]
-    program = torch.export.export(model, (torch.ones(3, 4),), dynamic_shapes=rows)
-    for module in (program.graph_module, program.module()):
-        yield Dump(module).to_bytes()
-        yield Dump(module, to_fuse=True).to_bytes()
 
 
 def _node_times() -> Iterable[bytes]:
@@ -129,7 +114,8 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     ],
     "graph_proto": lambda: _files("stored/*/graph.pb"),
     "fix": _fix,
-    "fx_dump": _fx_dump,
+    # Stored, because Python cannot load kerf.fx as it is built for ASan.
+    "fx_dump": lambda: _files("fuzz/fx_dump.txt"),
     "histogram": lambda: [
         *_files("examples/batches.csv"),
         b"n;count\n1;1.000\n8;3\n",
