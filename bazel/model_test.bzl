@@ -6,11 +6,20 @@ def _quote(word):
 def _path(file):
     return "./" + file.short_path  # So that no file is taken for a flag or a shipped profile.
 
-def _place(weight, model):
-    """Where the model expects a weight file: as it lies below the model's folder, or else in it."""
+def _places(weights, model):
+    """Where the model may expect each file: as it lies below the model's folder, or in it."""
     folder = model.short_path.removesuffix(model.basename)
-    below = weight.short_path.removeprefix(folder)
-    return below if weight.short_path.startswith(folder) and not below.startswith("../") else weight.basename
+    places = {}
+    for weight in weights:
+        below = weight.short_path.removeprefix(folder)
+        is_below = weight.short_path.startswith(folder) and not below.startswith("../")
+        if is_below:
+            places[below] = weight
+
+        # A file of another package may lie below the model's folder by chance.
+        if not is_below or weight.owner.package != model.owner.package:
+            places.setdefault(weight.basename, weight)
+    return places
 
 def _one_file(target):
     files = target[DefaultInfo].files.to_list()
@@ -24,6 +33,9 @@ def _model_test_impl(ctx):
         _path(profiles[str(i)]) if str(i) in profiles else name
         for i, name in enumerate(ctx.attr.backends)
     ]
+    for backend in backends:
+        if "," in backend:
+            fail("backend %s has a comma, which --backend takes for a list; rename it" % backend)
     gates = {
         "baseline": ctx.file.baseline and _path(ctx.file.baseline),
         "max_partitions": ctx.attr.max_partitions,
@@ -36,6 +48,7 @@ def _model_test_impl(ctx):
         flags.append("--backend=" + ",".join(backends))
 
     model = ctx.file.model
+    places = _places(ctx.files.weights, model)
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
     ctx.actions.expand_template(
         template = ctx.file._template,
@@ -46,9 +59,9 @@ def _model_test_impl(ctx):
             for key, words in {
                 "flags": flags,
                 "model": [_path(model)],
-                "places": [_place(weight, model) for weight in ctx.files.weights],
+                "places": places.keys(),
                 "tool": [_path(ctx.executable._tool)],
-                "weights": [_path(weight) for weight in ctx.files.weights],
+                "weights": [_path(weight) for weight in places.values()],
             }.items()
         },
     )
@@ -77,6 +90,14 @@ _model_test = rule(
 def _is_label(backend):
     """No shipped back end has any of these characters in its name."""
     return type(backend) == "Label" or any([c in backend for c in ".:/@".elems()])
+
+def _limit(name, value):
+    """The text of a gate's number. At 0 no plan passes one gate, and none fails the other."""
+    if value == None:
+        return None
+    if type(value) not in ("int", "float") or value <= 0:
+        fail("%s must be a number above 0, and it is %r" % (name, value))
+    return str(value)
 
 def kerf_model_test(
         name,
@@ -113,8 +134,8 @@ def kerf_model_test(
         model = model,
         backends = [str(entry) for entry in backend],
         profiles = {entry: str(i) for i, entry in enumerate(backend) if _is_label(entry)},
-        max_partitions = None if max_partitions == None else str(max_partitions),
-        min_offload = None if min_offload == None else str(min_offload),
+        max_partitions = _limit("max_partitions", max_partitions),
+        min_offload = _limit("min_offload", min_offload),
         baseline = baseline,
         weights = weights,
         **kwargs

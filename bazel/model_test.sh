@@ -13,7 +13,7 @@ places=('%{places}')
 home=$(dirname "$(readlink -f "$model")")
 together=true
 for i in "${!weights[@]}"; do
-  [[ $(readlink -f "$(dirname "$model")/${places[i]}") == "$home"/* ]] || together=false
+  [[ $(readlink -e "$(dirname "$model")/${places[i]}") == "$home"/* ]] || together=false
 done
 if ! $together; then
   folder=$(mktemp -d -p "$TEST_TMPDIR")

@@ -108,5 +108,5 @@ FAIL = {
 kerf_py_test(
     name = "failures_test",
     size = "small",
-    data = [name + "_test" for name in FAIL],
+    data = [name + "_test" for name in FAIL] + ["weights_elsewhere_test"],
 )

@@ -1,6 +1,8 @@
 """Each gate of kerf_model_test fails, and says why."""
 
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -21,3 +23,10 @@ def test_fails(name, status, words):
     run = subprocess.run([script], capture_output=True, text=True, check=False)
     assert run.returncode == status, run.stdout + run.stderr
     assert words in run.stdout + run.stderr
+
+
+def test_weights_are_found_where_runfiles_are_copies(tmp_path):
+    shutil.copytree("python/tests/model_test", tmp_path / "python/tests/model_test")
+    (tmp_path / "tools").symlink_to(Path("tools").resolve())
+    script = "python/tests/model_test/weights_elsewhere_test.sh"
+    subprocess.run([script], cwd=tmp_path, check=True)
