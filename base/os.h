@@ -1,6 +1,7 @@
 // The calls that Linux has and POSIX lacks. With host/, which runs programs and
 // reads /proc and /sys, this is where a port starts. Uses only the standard
-// library, so that the front door can.
+// library, so that the front door can. A port must also replace the prctl in
+// python/kerf/onnx/_child.py, and the wide long double in graph/pt2/symbols.cc.
 
 #ifndef KERF_BASE_OS_H_
 #define KERF_BASE_OS_H_

@@ -16,6 +16,7 @@ cc_binary(
         "//accel/profiles:profile",
         "//accel/profiles/lists:from_list",
         "//base:file",
+        "//base:os",
         "//base:proto_io",
         "//base:status_macros",
         "//base:text",

@@ -4,7 +4,6 @@
 // An input that parses is also put to use, since what a parser lets through
 // must be safe for all that comes after it.
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstddef>
@@ -22,7 +21,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "accel/device_setting.h"
 #include "accel/ipu.h"
@@ -32,6 +30,7 @@
 #include "accel/visible_devices.h"
 #include "base/file.h"
 #include "base/host/fake_host.h"
+#include "base/os.h"
 #include "base/proto_io.h"
 #include "base/status_macros.h"
 #include "base/text.h"
@@ -80,11 +79,11 @@ void RequireOk(const absl::Status& status) {
 
 // The path of a file in memory that holds `bytes` until the next call.
 std::string AsFile(std::string_view bytes) {
-  static const int fd = memfd_create("input", 0);
+  static const int fd = os::NewMemoryFile();
   Require(ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0,
           "a scratch file");
   RequireOk(WriteAll(fd, bytes, "a scratch file"));
-  return absl::StrCat("/proc/self/fd/", fd);
+  return os::PathOf(fd);
 }
 
 const accel::Profile& ProfileFor(const graph::Graph& graph) {

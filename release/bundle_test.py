@@ -1,6 +1,7 @@
 """A bundle runs by itself, and the launcher finds it. check_install.sh does more."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -11,6 +12,8 @@ import pytest
 from release import bundle
 
 ENVIRONMENT = Path(os.environ["KERF_ENV"])
+BINUTILS = f"{ENVIRONMENT}/bin/{platform.machine()}-conda-linux-gnu-"
+TARGET = bundle.Target(platform.machine(), ENVIRONMENT, BINUTILS)
 TOOL = Path("tools/graph")
 
 
@@ -26,7 +29,7 @@ def script(path, body):
 
 @pytest.fixture(scope="module")
 def bundled():
-    return bundle.bundle({"bin/graph": TOOL}, ENVIRONMENT)
+    return bundle.bundle({"bin/graph": TOOL}, ENVIRONMENT, TARGET)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +58,7 @@ def test_it_loads_only_its_own_libraries_and_glibc(tool, bundled):
 
 
 def test_the_oldest_glibc_is_what_readelf_finds(tool, bundled):
-    readelf = ENVIRONMENT / "bin" / "x86_64-conda-linux-gnu-readelf"
+    readelf = BINUTILS + "readelf"
     versions = output(readelf, "-V", tool, *tool.parents[1].glob("lib/*"))
     found = re.findall(r"Name: GLIBC_(\d+)\.(\d+)", versions)
     assert bundled.glibc == max((int(a), int(b)) for a, b in found) <= (2, 28)
@@ -65,11 +68,11 @@ def test_a_library_with_no_licence_is_refused(bundled, monkeypatch):
     assert b"Rich Geldreich" in bundled.licenses["licenses/miniz.txt"]
     monkeypatch.delitem(bundle._PROJECTS, "libminiz.")
     with pytest.raises(bundle.BundleError, match="libminiz.so.* has no licence"):
-        bundle.bundle({"bin/graph": TOOL}, ENVIRONMENT)
+        bundle.bundle({"bin/graph": TOOL}, ENVIRONMENT, TARGET)
 
 
 def test_a_library_that_is_linked_in_brings_its_licence(bundled):
-    with_cuda = bundle.bundle({"bin/accel": Path("tools/accel")}, ENVIRONMENT)
+    with_cuda = bundle.bundle({"bin/accel": Path("tools/accel")}, ENVIRONMENT, TARGET)
     assert b"NVIDIA" in with_cuda.licenses["licenses/cuda.txt"]
     assert "licenses/cuda.txt" not in bundled.licenses
 
@@ -77,7 +80,7 @@ def test_a_library_that_is_linked_in_brings_its_licence(bundled):
 def test_the_largest_libraries_come_first_and_the_build_leaves_no_path(tool):
     needed = output(ENVIRONMENT / "bin/patchelf", "--print-needed", tool).split()
     own = [path for n in needed if (path := tool.parents[1] / "lib" / n).exists()]
-    nm = [ENVIRONMENT / "bin/x86_64-conda-linux-gnu-nm", "-DjU"]
+    nm = [BINUTILS + "nm", "-DjU"]
     symbols = (output(*nm, "--without-symbol-versions", path).split() for path in own)
     sizes = [len(set(names)) for names in symbols]
     assert len(sizes) > 5 and sizes == sorted(sizes, reverse=True)

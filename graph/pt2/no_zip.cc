@@ -12,8 +12,8 @@ namespace {
 
 absl::Status NoMiniz() {
   return absl::UnimplementedError(
-      "this build of Kerf has no miniz, so it cannot read a .pt2 archive; give "
-      "it the archive's models/model.json");
+      "this build of Kerf has no miniz, so it cannot read a .pt2 archive; "
+      "convert it with another build: kerf graph MODEL --to=proto --out=FILE");
 }
 
 }  // namespace
