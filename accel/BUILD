@@ -1,7 +1,7 @@
-load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
-
 # Accelerators and their registry. Depend on :registry and on the accelerators
 # that you want, or on :builtin for all of them.
+
+load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//base:defs.bzl", "kerf_cc_test")
 

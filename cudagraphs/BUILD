@@ -1,7 +1,8 @@
-load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
-
 # CUDA graphs. planning/ writes a capture plan and runtime/ follows one; neither
 # depends on the other.
+
+load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
+
 package(default_visibility = ["//visibility:public"])
 
 proto_library(

@@ -1,7 +1,7 @@
-load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
-
 # Verdicts in, a plan out. Python loads the algorithms in-process, so only
 # :partitioner and the report may need more than the standard library.
+
+load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//base:defs.bzl", "kerf_cc_test")
 

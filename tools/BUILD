@@ -1,9 +1,10 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-
 # One small binary for each command, and the `kerf` front door that runs them.
 #
 # Their folders have no BUILD files: a package //tools/split would need the path
 # of the binary //tools:split for its outputs.
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
 package(default_visibility = ["//visibility:public"])
 
 cc_library(

@@ -1,6 +1,6 @@
-load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
-
 # Chooses the rewrites that make a model's plan better. Start at fix.h.
+
+load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//base:defs.bzl", "kerf_cc_test")
 

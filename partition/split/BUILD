@@ -1,6 +1,6 @@
-load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
-
 # Cuts an ONNX model into stages that run. Start at split.h.
+
+load("@kerf_rules//:proto.bzl", "cc_proto_library", "proto_library")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//base:defs.bzl", "kerf_cc_test")
 

@@ -1,6 +1,6 @@
-load("@kerf_toolchain//:prefix.bzl", "PREFIX")
-
 # Infers the outputs of one ONNX node. Start at operator.h.
+
+load("@kerf_toolchain//:prefix.bzl", "PREFIX")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//base:defs.bzl", "kerf_cc_test")
 
