@@ -110,7 +110,10 @@ def _find(name: str) -> Any:
 
 def _fill_spec(make: Any, options: dict[str, Any]) -> list[str]:
     """Gives `options` a compile spec if one is needed, and returns notes on it."""
-    parameters = inspect.signature(make).parameters
+    try:
+        parameters = inspect.signature(make).parameters
+    except ValueError:  # Compiled code need not state one.
+        return []
     for family in _families(make):
         keyword, make_spec = _SPECS.get(family, ("", None))
         if make_spec and keyword in parameters:
