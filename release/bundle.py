@@ -1,6 +1,7 @@
 """Frees programs from the build environment: copies in what they load."""
 
 import functools
+import platform
 import re
 import subprocess
 import tempfile
@@ -49,6 +50,11 @@ class Target:
     cpu: str  # As `uname -m` names it.
     libraries: Path  # The environment that they were linked against.
     binutils: str  # With a tool's name added, the path of that tool.
+
+    @classmethod
+    def native(cls, environment: Path) -> "Target":
+        cpu = platform.machine()
+        return cls(cpu, environment, f"{environment}/bin/{cpu}-conda-linux-gnu-")
 
 
 @dataclass
@@ -120,13 +126,16 @@ def _license_of(library: str, environment: Path) -> tuple[str, bytes]:
     )
 
 
-def bundle(programs: Mapping[str, Path], environment: Path, target: Target) -> Bundle:
+def bundle(
+    programs: Mapping[str, Path], environment: Path, target: Target | None = None
+) -> Bundle:
     """Gathers `programs`, by their new paths, with the libraries that they load.
 
     Loading is most of a small run. So each library stops asking for those that
     it never calls, and the ones with the most symbols are searched first.
     """
     with tempfile.TemporaryDirectory() as scratch:
+        target = target or Target.native(environment)
         return _bundle(programs, environment, target, Path(scratch))
 
 

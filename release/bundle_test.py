@@ -1,7 +1,6 @@
 """A bundle runs by itself, and the launcher finds it. check_install.sh does more."""
 
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -12,8 +11,7 @@ import pytest
 from release import bundle
 
 ENVIRONMENT = Path(os.environ["KERF_ENV"])
-BINUTILS = f"{ENVIRONMENT}/bin/{platform.machine()}-conda-linux-gnu-"
-TARGET = bundle.Target(platform.machine(), ENVIRONMENT, BINUTILS)
+BINUTILS = bundle.Target.native(ENVIRONMENT).binutils
 TOOL = Path("tools/graph")
 
 
@@ -29,7 +27,7 @@ def script(path, body):
 
 @pytest.fixture(scope="module")
 def bundled():
-    return bundle.bundle({"bin/graph": TOOL}, ENVIRONMENT, TARGET)
+    return bundle.bundle({"bin/graph": TOOL}, ENVIRONMENT)
 
 
 @pytest.fixture(scope="module")
@@ -68,11 +66,11 @@ def test_a_library_with_no_licence_is_refused(bundled, monkeypatch):
     assert b"Rich Geldreich" in bundled.licenses["licenses/miniz.txt"]
     monkeypatch.delitem(bundle._PROJECTS, "libminiz.")
     with pytest.raises(bundle.BundleError, match="libminiz.so.* has no licence"):
-        bundle.bundle({"bin/graph": TOOL}, ENVIRONMENT, TARGET)
+        bundle.bundle({"bin/graph": TOOL}, ENVIRONMENT)
 
 
 def test_a_library_that_is_linked_in_brings_its_licence(bundled):
-    with_cuda = bundle.bundle({"bin/accel": Path("tools/accel")}, ENVIRONMENT, TARGET)
+    with_cuda = bundle.bundle({"bin/accel": Path("tools/accel")}, ENVIRONMENT)
     assert b"NVIDIA" in with_cuda.licenses["licenses/cuda.txt"]
     assert "licenses/cuda.txt" not in bundled.licenses
 
