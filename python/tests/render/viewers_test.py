@@ -73,6 +73,20 @@ def test_a_fix_finds_its_nodes_and_a_click_opens_a_step(show):
     assert page.value(IN_SIGHT)
 
 
+def test_a_module_opens_and_finds_its_nodes(show):
+    page = show(BERT)
+    encoder = "#modules [aria-label^='Modules in model.encoder']"
+    layer = "#modules [data-query='module:model.encoder.layer.3']"
+    for selector in (encoder, layer):
+        page.value(f"$({json.dumps(selector)}).scrollIntoView()")
+        page.click(selector)
+    badge = page.value(f"$({json.dumps(layer + ' .badge')}).textContent")
+    on_host, _, nodes, *_ = badge.split()
+    fallbacks = json.loads(render("json", *BERT))["fallbacks"]
+    assert int(on_host) == sum("/layer.3/" in each["node"] for each in fallbacks)
+    assert page.value("$('#matches').value").endswith(f" of {nodes}")
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_it_follows_the_systems_scheme_until_told_otherwise(show, scheme):
     page = show([*BERT, "--objective=latency"], scheme=scheme)
