@@ -75,10 +75,7 @@ function cycle(nodes, backwards) {
 
 // Each word must be somewhere in the node. "cause:KEY" finds a cause's nodes, and "module:PATH" a module's.
 function matcher(query) {
-  if (query.startsWith("module:")) {
-    // As the tree counts them.
-    return (node) => node.step.tone !== "folded" && isInModule(node, query.slice("module:".length));
-  }
+  if (query.startsWith("module:")) return (node) => isInModule(node, query.slice("module:".length));
   if (query.startsWith("cause:")) {
     const cause = query.slice("cause:".length);
     const has = (node) => (cause.endsWith("*") ? node.cause.startsWith(cause.slice(0, -1)) : node.cause === cause);

@@ -1,12 +1,14 @@
 // The tree of the model's modules, with how much of each is on the host.
 
-const isInModule = (node, path) => node.module === path || node.module.startsWith(`${path}.`);
+// A folded node runs nowhere, so it is in no module.
+const moduleOf = (node) => (node.step.tone === "folded" ? "" : node.module);
+const isInModule = (node, path) => `${moduleOf(node)}.`.startsWith(`${path}.`);
 
 function moduleTree(nodes) {
   const branch = (path, name) => ({ path, name, nodes: 0, onHost: 0, children: new Map() });
   const root = branch("", "");
   for (const node of nodes) {
-    if (!node.module || node.step.tone === "folded") continue;
+    if (!moduleOf(node)) continue;
     let at = root;
     for (const name of node.module.split(".")) {
       if (!at.children.has(name)) at.children.set(name, branch(at === root ? name : `${at.path}.${name}`, name));

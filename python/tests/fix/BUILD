@@ -1,5 +1,13 @@
 load("//base:defs.bzl", "kerf_py_test")
 
+RULES_SUPPORT = glob(["cases/*.py"]) + [
+    "agreement.py",
+    "applier.py",
+    "feeds.py",
+    "sketch.py",
+    "trial.py",
+]
+
 kerf_py_test(
     name = "verify_test",
     data = ["//python/tests/split:support"],
@@ -7,14 +15,7 @@ kerf_py_test(
 
 kerf_py_test(
     name = "rules_test",
-    data = glob(["cases/*.py"]) + [
-        "agreement.py",
-        "applier.py",
-        "feeds.py",
-        "sketch.py",
-        "trial.py",
-        "//graph/mend:apply",
-    ],
+    data = RULES_SUPPORT + ["//graph/mend:apply"],
 )
 
 kerf_py_test(
@@ -34,14 +35,9 @@ kerf_py_test(
 # The models of the rewrites' cases, and the decoders, also seed the fuzzer.
 filegroup(
     name = "random_models",
-    srcs = glob(["cases/*.py"]) + [
-        "agreement.py",
-        "applier.py",
+    srcs = RULES_SUPPORT + [
         "cache_test.py",
-        "feeds.py",
         "rules_test.py",
-        "sketch.py",
-        "trial.py",
         "//python/tests/split:support",
     ],
     visibility = ["//fuzz:__pkg__"],
