@@ -40,8 +40,10 @@ def cache_folder(name: str) -> Path:
     return folder
 
 
-def kerf(tool: str, *arguments: str | Path) -> Command:
-    return [tool_path(tool), *arguments]
+def kerf(tool: str, *arguments: str | Path, checkout: Path | None = None) -> Command:
+    """Runs this checkout's tool, or the one that another checkout has built."""
+    path = checkout / "bazel-bin/tools" / tool if checkout else tool_path(tool)
+    return [path, *arguments]
 
 
 def _run_once(command: Command) -> Usage:

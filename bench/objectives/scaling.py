@@ -1,7 +1,7 @@
 """CPU time of a whole `kerf partition` run under each objective, as graphs grow."""
 
+import argparse
 import random
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -45,7 +45,14 @@ def write(
     path.write_text("\n".join([*lines, f"return v{size}"]))
 
 
-def main(runs: int) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", type=int, nargs="?", default=3)
+    parser.add_argument("--against", type=Path, help="a built checkout to compare")
+    arguments = parser.parse_args()
+    columns = {name: (flags, None) for name, flags in FLAGS.items()}
+    if arguments.against:
+        columns["latency, the other checkout"] = FLAGS["latency"], arguments.against
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.txt")
@@ -53,13 +60,15 @@ def main(runs: int) -> None:
             for size in SIZES:
                 write(model, size, reads)
                 row = [reads.__name__, f"{size:,}"]
-                for flags in FLAGS.values():
-                    command = harness.kerf("partition", model, "--unsupported=Sin")
-                    usage = harness.measure([*command, *flags], runs)
+                for flags, checkout in columns.values():
+                    command = harness.kerf(
+                        "partition", model, "--unsupported=Sin", checkout=checkout
+                    )
+                    usage = harness.measure([*command, *flags], arguments.runs)
                     row.append(harness.duration(usage.cpu_seconds))
                 rows.append(row)
-    harness.print_table(["Graph", "Nodes", *FLAGS], rows)
+    harness.print_table(["Graph", "Nodes", *columns], rows)
 
 
 if __name__ == "__main__":
-    main(runs=int(sys.argv[1]) if sys.argv[1:] else 3)
+    main()

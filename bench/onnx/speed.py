@@ -115,41 +115,31 @@ def write_deep_model(path: Path, count: int) -> None:
     )
 
 
-def scaling(runs: int) -> None:
+def scaling(runs: int, against: Path | None) -> None:
     flags = ["--backend=nnapi", "--unsupported=Sin", "--dim=batch=1", "--format=json"]
-    usages = []
+    checkouts = {"": None} | ({", the other checkout": against} if against else {})
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "deep.onnx")
         for count in SCALING_NODES:
             write_deep_model(path, count)
-            usages.append(
-                harness.measure(harness.kerf("partition", path, *flags), runs)
-            )
-    small, large = usages
+            for label, checkout in checkouts.items():
+                command = harness.kerf("partition", path, *flags, checkout=checkout)
+                usage = harness.measure(command, runs)
+                rows.append([f"{count:,}{label}", *usage.cells()])
     print("From an ONNX file to the JSON report:\n")
-    harness.print_table(
-        ["Nodes", "Time", "CPU time", "Peak memory"],
-        [
-            [f"{SCALING_NODES[0]:,}", *small.cells()],
-            [f"{SCALING_NODES[1]:,}", *large.cells()],
-            [
-                "Ratio",
-                f"{large.seconds / small.seconds:.1f}x",
-                f"{large.cpu_seconds / small.cpu_seconds:.1f}x",
-                f"{large.peak_mib / small.peak_mib:.1f}x",
-            ],
-        ],
-    )
+    harness.print_table(["Nodes", "Time", "CPU time", "Peak memory"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peer_runs", type=int, default=3)
+    parser.add_argument("--against", type=Path, help="a built checkout to compare")
     arguments = parser.parse_args()
     against_the_peer(arguments.runs, arguments.peer_runs)
     against_a_session(arguments.runs)
-    scaling(arguments.runs)
+    scaling(arguments.runs, arguments.against)
 
 
 if __name__ == "__main__":
