@@ -24,7 +24,8 @@ def fuzz(target: str, folder: Path, *flags: str) -> tuple[bool, str]:
         (corpus / f"seed{index}").write_bytes(seed)
     if not (corpus / "seed0").exists():
         return False, f"{target} has no seeds"
-    flags = ("-timeout=30", f"-artifact_prefix={corpus}-", *flags)
+    # Reloading would run the seeds again, or not, by the clock.
+    flags = ("-timeout=30", "-reload=0", f"-artifact_prefix={corpus}-", *flags)
     with tempfile.TemporaryDirectory() as scratch:
         done = subprocess.run(
             ["fuzz/fuzzer", *flags, corpus],
