@@ -117,16 +117,27 @@ def write_deep_model(path: Path, count: int) -> None:
 
 def scaling(runs: int, against: Path | None) -> None:
     flags = ["--backend=nnapi", "--unsupported=Sin", "--dim=batch=1", "--format=json"]
-    checkouts = {"": None} | ({", the other checkout": against} if against else {})
-    rows = []
+    usages, rows = [], []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "deep.onnx")
         for count in SCALING_NODES:
             write_deep_model(path, count)
-            for label, checkout in checkouts.items():
-                command = harness.kerf("partition", path, *flags, checkout=checkout)
-                usage = harness.measure(command, runs)
-                rows.append([f"{count:,}{label}", *usage.cells()])
+            usage = harness.measure(harness.kerf("partition", path, *flags), runs)
+            usages.append(usage)
+            rows.append([f"{count:,}", *usage.cells()])
+        small, large = usages
+        rows.append(
+            [
+                "Ratio",
+                f"{large.seconds / small.seconds:.1f}x",
+                f"{large.cpu_seconds / small.cpu_seconds:.1f}x",
+                f"{large.peak_mib / small.peak_mib:.1f}x",
+            ]
+        )
+        if against:
+            command = harness.kerf("partition", path, *flags, checkout=against)
+            other = harness.measure(command, runs)
+            rows.append([f"{SCALING_NODES[-1]:,}, the other checkout", *other.cells()])
     print("From an ONNX file to the JSON report:\n")
     harness.print_table(["Nodes", "Time", "CPU time", "Peak memory"], rows)
 
